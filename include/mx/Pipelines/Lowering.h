@@ -1,0 +1,43 @@
+//===- Lowering.h - From linalg to host code ------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MX_PIPELINES_LOWERING_H
+#define MX_PIPELINES_LOWERING_H
+
+#include "mlir/Pass/PassManager.h"
+
+namespace mlir::mx {
+
+enum class Backend {
+  /// Optimised kernels.
+  Halide,
+  /// Upstream's loops and no optimisation: the oracle for the other.
+  Loops
+};
+
+struct LoweringOptions {
+  /// A name that `Processor::lookup` knows.
+  std::string target = "host";
+  Backend backend = Backend::Halide;
+  /// Whether each kernel reports its time to the runtime.
+  bool profile = false;
+};
+
+/// Inlines, folds, hoists, merges and packs. The result is still linalg on
+/// tensors.
+void buildOptimizationPipeline(OpPassManager &pm,
+                               const LoweringOptions &options);
+
+/// Forms and schedules kernels, leaving tensors in the host code.
+void buildKernelPipeline(OpPassManager &pm, const LoweringOptions &options);
+
+/// Plans memory and lowers the entry function to `mxrt_main` in the LLVM
+/// dialect. The kernels stay beside it.
+void buildHostPipeline(OpPassManager &pm, const LoweringOptions &options);
+
+} // namespace mlir::mx
+
+#endif // MX_PIPELINES_LOWERING_H

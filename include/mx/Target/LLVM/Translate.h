@@ -1,0 +1,30 @@
+//===- Translate.h - Host code and kernels to LLVM IR ---------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MX_TARGET_LLVM_TRANSLATE_H
+#define MX_TARGET_LLVM_TRANSLATE_H
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mx/Target/Processor.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Target/TargetMachine.h"
+
+namespace mlir::mx {
+
+/// Creates a machine that emits position-independent code for `processor`.
+std::unique_ptr<llvm::TargetMachine>
+createTargetMachine(const Processor &processor);
+
+/// Translates the result of the host pipeline, its kernels included, to an
+/// optimised module that is ready for code generation. Its only external
+/// definitions are those of `Runtime/Abi.h`. Returns null after a diagnostic.
+std::unique_ptr<llvm::Module> translateToLLVM(ModuleOp module,
+                                              const Processor &processor,
+                                              llvm::LLVMContext &context);
+
+} // namespace mlir::mx
+
+#endif // MX_TARGET_LLVM_TRANSLATE_H

@@ -1,0 +1,8 @@
+# One shared library holds the whole compiler: with a second copy, a plugin's
+# TypeIDs would differ from the tool's.
+add_library(Mx SHARED)
+target_link_libraries(Mx PUBLIC MLIR LLVM)
+target_link_options(Mx PRIVATE LINKER:--no-undefined)
+
+add_subdirectory(Pipelines)
+add_subdirectory(Support)

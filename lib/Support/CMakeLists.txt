@@ -1,0 +1,1 @@
+mx_add_component(MxSupport Builders.cpp Constants.cpp Signature.cpp)

@@ -1,0 +1,21 @@
+# ruff: noqa: F821
+"""Configures lit, which defines `config` before it runs this file."""
+
+import os
+
+import lit.formats
+
+config.name = "mx"
+config.test_format = lit.formats.ShTest()
+config.suffixes = [".mlir", ".test"]
+config.excludes = ["Inputs", "python"]
+config.test_source_root = os.path.dirname(__file__)
+config.test_exec_root = os.path.join(config.mx_build_dir, "test")
+config.substitutions.append(("%python", config.python))
+config.environment["PATH"] = os.pathsep.join(
+    [
+        os.path.join(config.mx_build_dir, "bin"),
+        config.llvm_tools_dir,
+        os.environ["PATH"],
+    ]
+)
