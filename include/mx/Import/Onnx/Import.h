@@ -1,0 +1,82 @@
+//===- Import.h - Reading ONNX files ----------------------------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MX_IMPORT_ONNX_IMPORT_H
+#define MX_IMPORT_ONNX_IMPORT_H
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/DialectRegistry.h"
+#include "mlir/IR/OwningOpRef.h"
+#include "mx/Support/Constants.h"
+#include "llvm/Support/Error.h"
+#include "llvm/Support/MemoryBufferRef.h"
+
+#include <map>
+
+namespace mlir::mx {
+
+/// On an argument of the entry function that is a weight: its stored value.
+inline constexpr StringLiteral kDefaultAttr = "mx.default";
+
+/// On an argument or result of the entry function: the shape that the file
+/// declares, for display alone. Each element is a size, a name, or `unit`.
+inline constexpr StringLiteral kDeclaredShapeAttr = "mx.declared_shape";
+
+/// On the module: a dictionary of `producer_name`, `graph_name`, `domain`,
+/// `description`, `graph_description`, `version` and the dictionary `custom`.
+inline constexpr StringLiteral kMetadataAttr = "mx.metadata";
+
+struct OnnxImportOptions {
+  /// The shapes of inputs, with `ShapedType::kDynamic` for an open size.
+  std::map<std::string, SmallVector<int64_t>> shapes;
+  /// Inputs that become constants, and so leave the signature. A value is one
+  /// number for every element, or all of them separated by commas.
+  std::map<std::string, std::string> constants;
+  /// Names or wildcards. The floating-point weights that they match become
+  /// arguments, after the model's own. One that matches nothing is no error.
+  SmallVector<std::string> exposedWeights;
+
+  /// Adds the value of a `--shape` flag, such as `x=?x576`.
+  llvm::Error addShape(StringRef flag);
+  /// Adds the value of a `--const` flag, such as `sr=16000`.
+  llvm::Error addConstant(StringRef flag);
+};
+
+/// Converts a model to a module with one function, `@main`. The buffer's
+/// identifier is the model's path, beside which external data is found. Errors
+/// are diagnostics, and give null.
+OwningOpRef<ModuleOp> importOnnx(llvm::MemoryBufferRef model,
+                                 MLIRContext *context,
+                                 const OnnxImportOptions &options = {});
+
+/// What a model holds, as far as that can be told without importing it.
+struct OnnxContents {
+  /// The inputs that a caller feeds, in order.
+  SmallVector<std::string> inputs;
+  /// The floating-point initializers, in the file's order.
+  SmallVector<std::string> weights;
+  /// The paths of the files that hold external data.
+  SmallVector<std::string> externalFiles;
+};
+
+llvm::Expected<OnnxContents> listOnnxContents(llvm::MemoryBufferRef model);
+
+/// A serialised `TensorProto`, as in ONNX's test data.
+struct OnnxTensor {
+  std::string name;
+  /// Never a splat. An unsigned type is `ui8` and so on.
+  ConstantData data;
+};
+
+llvm::Expected<OnnxTensor> readOnnxTensor(llvm::MemoryBufferRef file,
+                                          MLIRContext *context);
+
+/// Adds the built-in operators. `registerDialects` calls this.
+void registerOnnxOperators(DialectRegistry &registry);
+
+} // namespace mlir::mx
+
+#endif // MX_IMPORT_ONNX_IMPORT_H
