@@ -6,3 +6,4 @@ target_link_options(Mx PRIVATE LINKER:--no-undefined)
 
 add_subdirectory(Pipelines)
 add_subdirectory(Support)
+add_subdirectory(Target)

@@ -1,1 +1,14 @@
-mx_add_component(MxSupport Builders.cpp Constants.cpp Signature.cpp)
+mx_add_component(
+  MxSupport
+  Builders.cpp
+  Constants.cpp
+  Elements.cpp
+  Evaluator.cpp
+  InterpretLinalg.cpp
+  ScalarFunctions.cpp
+  Signature.cpp
+  StridedTensor.cpp)
+
+# This copies every weight, so it is optimised in debug builds too.
+set_source_files_properties(
+  StridedTensor.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
