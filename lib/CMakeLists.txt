@@ -4,6 +4,8 @@ add_library(Mx SHARED)
 target_link_libraries(Mx PUBLIC MLIR LLVM)
 target_link_options(Mx PRIVATE LINKER:--no-undefined)
 
+add_subdirectory(Conversion/LstmToLinalg)
+add_subdirectory(Dialect/Lstm)
 add_subdirectory(Pipelines)
 add_subdirectory(Support)
 add_subdirectory(Target)

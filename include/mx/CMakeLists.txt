@@ -1,0 +1,2 @@
+add_subdirectory(Conversion/LstmToLinalg)
+add_subdirectory(Dialect/Lstm)

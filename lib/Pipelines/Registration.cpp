@@ -9,12 +9,19 @@
 #include "mlir/InitAllDialects.h"
 #include "mlir/InitAllExtensions.h"
 #include "mlir/InitAllPasses.h"
+#include "mx/Conversion/LstmToLinalg/LstmToLinalg.h"
+#include "mx/Dialect/Lstm/Lstm.h"
 
 using namespace mlir;
 
 void mx::registerDialects(DialectRegistry &registry) {
   registerAllDialects(registry);
   registerAllExtensions(registry);
+  registry.insert<lstm::LstmDialect>();
+  addLinalgLowering(registry, populateLstmToLinalg);
 }
 
-void mx::registerPasses() { registerAllPasses(); }
+void mx::registerPasses() {
+  registerAllPasses();
+  registerLstmToLinalgPasses();
+}

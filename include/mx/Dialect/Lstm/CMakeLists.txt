@@ -1,0 +1,7 @@
+mx_add_dialect(Lstm lstm)
+mx_tablegen(LstmBase.td LstmEnums.h.inc -gen-enum-decls)
+mx_tablegen(LstmBase.td LstmEnums.cpp.inc -gen-enum-defs)
+mx_tablegen(LstmBase.td LstmAttrs.h.inc -gen-attrdef-decls)
+mx_tablegen(LstmBase.td LstmAttrs.cpp.inc -gen-attrdef-defs)
+mx_tablegen(LstmInterfaces.td LstmInterfaces.h.inc -gen-op-interface-decls)
+mx_tablegen(LstmInterfaces.td LstmInterfaces.cpp.inc -gen-op-interface-defs)

@@ -1,0 +1,1 @@
+mx_add_component(MxLstmDialect Canonicalization.cpp LstmDialect.cpp LstmOps.cpp)
