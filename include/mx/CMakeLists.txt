@@ -1,2 +1,3 @@
 add_subdirectory(Conversion/LstmToLinalg)
 add_subdirectory(Dialect/Lstm)
+add_subdirectory(Dialect/Text)

@@ -10,7 +10,9 @@
 #include "mlir/InitAllExtensions.h"
 #include "mlir/InitAllPasses.h"
 #include "mx/Conversion/LstmToLinalg/LstmToLinalg.h"
+#include "mx/Conversion/TextToLinalg/TextToLinalg.h"
 #include "mx/Dialect/Lstm/Lstm.h"
+#include "mx/Dialect/Text/Text.h"
 
 using namespace mlir;
 
@@ -19,6 +21,8 @@ void mx::registerDialects(DialectRegistry &registry) {
   registerAllExtensions(registry);
   registry.insert<lstm::LstmDialect>();
   addLinalgLowering(registry, populateLstmToLinalg);
+  registry.insert<text::TextDialect>();
+  addLinalgLowering(registry, populateTextToLinalg);
 }
 
 void mx::registerPasses() {
