@@ -14,6 +14,12 @@ include(TableGen)
 include(AddLLVM)
 include(AddMLIR)
 
+# These build the runtime's bitcode, which must be of the same LLVM.
+find_program(MX_CLANG clang++ PATHS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH
+             REQUIRED)
+find_program(MX_LLVM_LINK llvm-link PATHS ${LLVM_TOOLS_BINARY_DIR}
+             NO_DEFAULT_PATH REQUIRED)
+
 execute_process(
   COMMAND ${Python_EXECUTABLE} -c
           "import sysconfig; print(sysconfig.get_path('platlib'))"

@@ -1,0 +1,59 @@
+//===- Program.h - What the compiler tells the runtime ----------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MX_RUNTIME_PROGRAM_H
+#define MX_RUNTIME_PROGRAM_H
+
+// Like Abi.h, this is private to one library and not versioned.
+
+#include "mx/Runtime/Abi.h"
+#include "mx/Runtime/Model.h"
+
+namespace mxrt {
+
+/// The registers in which a processor announces its instruction sets.
+enum FeatureWord {
+  Cpuid1Ecx,
+  Cpuid7Ebx,
+  Cpuid7Ecx,
+  Cpuid7Edx,
+  Cpuid7Sub1Eax,
+  CpuidExtendedEcx,
+  Xcr0,
+  ArmHwcap,
+  ArmHwcap2,
+  FeatureWordCount
+};
+
+/// Where one size of a fresh state comes from: dimension `value` of an input,
+/// or `value` itself if `input` is negative.
+struct SizeSource {
+  int64_t input;
+  int64_t value;
+};
+
+/// A model's description, with the part that its callers do not see.
+struct Program {
+  mx_model model;
+  /// `mxrt_main` and `mxrt_slot_count`.
+  int32_t (*main)(mxrt_frame *);
+  const int64_t *slotCount;
+  /// For each argument of the entry function, its position among the inputs
+  /// followed by the states. Likewise for results and outputs.
+  const int64_t *argumentPorts;
+  const int64_t *resultPorts;
+  /// For each state, the source of each of its sizes.
+  const SizeSource *const *stateSizes;
+  /// The bits that must be set in each `FeatureWord`.
+  uint64_t features[FeatureWordCount];
+};
+
+} // namespace mxrt
+
+/// Defined by the runtime, for `mx_model::functions`.
+extern "C" const mx_functions mxrt_functions;
+
+#endif // MX_RUNTIME_PROGRAM_H

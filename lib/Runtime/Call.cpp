@@ -1,0 +1,205 @@
+//===- Call.cpp - One call, and what generated code asks of it ------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Context.h"
+#include "Machine.h"
+
+using namespace mxrt;
+
+//===----------------------------------------------------------------------===//
+// The caller's side
+//===----------------------------------------------------------------------===//
+
+static mx_status bindInput(Context &context, size_t index,
+                           const mx_tensor *tensor) {
+  const mx_port &port = context.model->inputs[index];
+  if (tensor->type == MX_NONE)
+    tensor = port.default_value;
+  if (!tensor)
+    return context.fail(MX_INVALID_ARGUMENT, "input '%.400s' is missing",
+                        port.name);
+  View &view = context.arguments[index];
+  if (context.check("input", port, *tensor, view.bytes) != MX_OK)
+    return context.status;
+  // The shape is copied because it may be that of an earlier output.
+  view.setShape(tensor->shape, port.rank);
+  view.data = view.bytes ? tensor->data : &context;
+  return MX_OK;
+}
+
+mx_status mxrt::run(mx_context *handle, const mx_tensor *inputs,
+                    size_t inputCount, mx_tensor *outputs, size_t outputCount,
+                    mx_allocator allocate, void *user) {
+  Context &context = *static_cast<Context *>(handle);
+  const mx_model &model = *context.model;
+  inputCount = inputs ? inputCount : 0;
+  outputCount = outputs ? outputCount : 0;
+  if (inputCount != model.input_count || outputCount != model.output_count)
+    return context.fail(
+        MX_INVALID_ARGUMENT,
+        "the call has %zu inputs and %zu outputs, expected %zu and %zu",
+        inputCount, outputCount, model.input_count, model.output_count);
+
+  for (size_t index = 0; index < inputCount; ++index)
+    if (bindInput(context, index, &inputs[index]) != MX_OK)
+      return context.status;
+  for (size_t index = 0; index < model.state_count; ++index)
+    if (!context.isStateLive[index] && initializeState(context, index) != MX_OK)
+      return context.status;
+
+  context.allocate = allocate;
+  context.user = user;
+  context.callerFloatMode = getFloatMode();
+  setFloatMode(kModelFloatMode);
+  bool hasFailed = context.getProgram().main(&context);
+  setFloatMode(context.callerFloatMode);
+  if (hasFailed)
+    return context.status;
+
+  for (size_t index = 0; index < outputCount; ++index)
+    outputs[index] = context.results[index].describe(model.outputs[index]);
+  for (size_t index = 0; index < model.state_count; ++index)
+    context.getState(index).commit();
+  return MX_OK;
+}
+
+//===----------------------------------------------------------------------===//
+// The model's side
+//===----------------------------------------------------------------------===//
+
+const void *mxrt_input_data(mxrt_frame *frame, int64_t index) {
+  return frame->arguments[frame->getProgram().argumentPorts[index]].data;
+}
+
+int64_t mxrt_input_dim(mxrt_frame *frame, int64_t index, int64_t dim) {
+  return frame->arguments[frame->getProgram().argumentPorts[index]].shape[dim];
+}
+
+static bool overlapsInput(const Context &context, const void *data,
+                          size_t bytes) {
+  auto begin = reinterpret_cast<uintptr_t>(data);
+  for (size_t index = 0; index < context.model->input_count; ++index) {
+    const View &input = context.arguments[index];
+    auto inputBegin = reinterpret_cast<uintptr_t>(input.data);
+    if (begin < inputBegin + input.bytes && inputBegin < begin + bytes)
+      return true;
+  }
+  return false;
+}
+
+static void *reserveResult(Context &context, Buffer &buffer,
+                           const mx_port &port, size_t bytes) {
+  void *data = buffer.reserve(bytes);
+  if (!data)
+    context.fail(MX_OUT_OF_MEMORY, "cannot allocate %zu bytes for '%.400s'",
+                 bytes, port.name);
+  return data;
+}
+
+/// Asks the caller's allocator for the memory of an output.
+static void *requestOutput(Context &context, size_t index) {
+  const mx_port &port = context.model->outputs[index];
+  Result &result = context.results[index];
+  result.data = nullptr;
+  mx_tensor output = result.describe(port);
+  setFloatMode(context.callerFloatMode);
+  void *data = context.allocate(context.user, index, &output, result.bytes);
+  setFloatMode(kModelFloatMode);
+
+  output.data = data;
+  if (!result.bytes)
+    return data ? data : &context;
+  if (!data)
+    context.fail(MX_OUT_OF_MEMORY,
+                 "the allocator refused %zu bytes for output '%.400s'",
+                 result.bytes, port.name);
+  else if (overlapsInput(context, data, result.bytes))
+    context.fail(MX_INVALID_ARGUMENT, "output '%.400s' overlaps an input",
+                 port.name);
+  else if (context.check("output", port, output, result.bytes) == MX_OK)
+    return data;
+  return nullptr;
+}
+
+void *mxrt_output(mxrt_frame *frame, int64_t index, const int64_t *shape) {
+  const mx_model &model = *frame->model;
+  size_t position = frame->getProgram().resultPorts[index];
+  bool isState = position >= model.output_count;
+  const mx_port &port = isState ? model.states[position - model.output_count]
+                                : model.outputs[position];
+  Result &result = frame->results[position];
+  result.setShape(shape, port.rank);
+  if (frame->checkShape(isState ? "the next value of state" : "output", port,
+                        result.describe(port), result.bytes) != MX_OK) {
+    frame->status = MX_MODEL_ERROR;
+    return nullptr;
+  }
+
+  void *data;
+  if (isState) {
+    data = reserveResult(*frame, result.back, port, result.bytes);
+  } else if (frame->allocate) {
+    data = requestOutput(*frame, position);
+  } else {
+    if (overlapsInput(*frame, result.front.data, result.front.capacity))
+      result.flip();
+    data = reserveResult(*frame, result.front, port, result.bytes);
+  }
+  result.data = data;
+  return data;
+}
+
+void *mxrt_reserve(mxrt_frame *frame, int64_t slot, int64_t bytes) {
+  void *data = frame->slots[slot].reserve(bytes);
+  if (data)
+    return data;
+  if (bytes < 0)
+    frame->fail(MX_OUT_OF_MEMORY,
+                "an intermediate value is larger than any memory");
+  else
+    frame->fail(MX_OUT_OF_MEMORY, "cannot allocate a workspace of %lld bytes",
+                static_cast<long long>(bytes));
+  return nullptr;
+}
+
+void mxrt_fail(mxrt_frame *frame, const char *message) {
+  frame->error = message;
+  frame->status = MX_MODEL_ERROR;
+}
+
+void mxrt_parallel(mxrt_frame *frame, mxrt_task task, void *closure,
+                   int64_t limit) {
+  frame->pool.run(task, closure, limit);
+}
+
+// Where a task holds whole kernels, those of the calling thread stand for all.
+
+void mxrt_profile_begin(mxrt_frame *frame) {
+  if (!frame->pool.isWorkerThread())
+    frame->profileBegin = getNanoseconds();
+}
+
+void mxrt_profile_end(mxrt_frame *frame, int64_t site, const char *label,
+                      int64_t flops) {
+  if (frame->pool.isWorkerThread())
+    return;
+  int64_t elapsed = getNanoseconds() - frame->profileBegin;
+  if (size_t(site) >= frame->profileCount) {
+    auto *grown = allocateZeroed<mx_kernel_profile>(site + 1);
+    if (!grown)
+      return;
+    for (size_t index = 0; index < frame->profileCount; ++index)
+      grown[index] = frame->profile[index];
+    free(frame->profile);
+    frame->profile = grown;
+    frame->profileCount = site + 1;
+  }
+  mx_kernel_profile &kernel = frame->profile[site];
+  kernel.label = label;
+  kernel.calls += 1;
+  kernel.nanoseconds += elapsed;
+  kernel.flops += flops;
+}

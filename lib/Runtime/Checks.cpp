@@ -1,0 +1,95 @@
+//===- Checks.cpp - Refusing what a port does not take --------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Context.h"
+
+using namespace mxrt;
+
+mx_status Context::fail(mx_status cause, const char *format, ...) {
+  va_list values;
+  va_start(values, format);
+  vsnprintf(message, sizeof(message), format, values);
+  va_end(values);
+  error = message;
+  return status = cause;
+}
+
+namespace {
+/// A shape as text, such as `[?, 576]`. A very long one is cut short.
+struct ShapeText {
+  [[gnu::cold]] ShapeText(const int64_t *shape, int32_t rank, bool isPattern) {
+    append("[");
+    for (int32_t dim = 0; dim < rank && length < sizeof(text); ++dim) {
+      if (isPattern && shape[dim] == MX_DYNAMIC)
+        append("%s?", dim ? ", " : "");
+      else
+        append("%s%lld", dim ? ", " : "", static_cast<long long>(shape[dim]));
+    }
+    append("]");
+  }
+
+  [[gnu::format(printf, 2, 3)]] void append(const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    if (length < sizeof(text))
+      length += vsnprintf(text + length, sizeof(text) - length, format, values);
+    va_end(values);
+  }
+
+  char text[200];
+  size_t length = 0;
+};
+} // namespace
+
+mx_status Context::checkShape(const char *role, const mx_port &port,
+                              const mx_tensor &tensor, size_t &bytes) {
+  if (tensor.type != port.type)
+    return fail(MX_INVALID_ARGUMENT, "%s '%.400s' has type %s, expected %s",
+                role, port.name, mx_get_type_name(tensor.type),
+                mx_get_type_name(port.type));
+  if (tensor.rank > 0 && !tensor.shape)
+    return fail(MX_INVALID_ARGUMENT, "%s '%.400s' has no shape", role,
+                port.name);
+
+  bool fits = tensor.rank == port.rank, overflows = false, isEmpty = false;
+  int64_t product = mx_get_type_bytes(port.type);
+  for (int32_t dim = 0; fits && dim < port.rank; ++dim) {
+    int64_t size = tensor.shape[dim];
+    fits =
+        size >= 0 && (port.shape[dim] == size || port.shape[dim] == MX_DYNAMIC);
+    // The strides of an empty tensor must not overflow either.
+    isEmpty |= size == 0;
+    overflows |= __builtin_mul_overflow(product, size ? size : 1, &product);
+  }
+  if (!fits)
+    return fail(MX_INVALID_ARGUMENT, "%s '%.400s' has shape %s, expected %s",
+                role, port.name,
+                ShapeText(tensor.shape, tensor.rank, /*isPattern=*/false).text,
+                ShapeText(port.shape, port.rank, /*isPattern=*/true).text);
+  if (overflows)
+    return fail(MX_INVALID_ARGUMENT,
+                "%s '%.400s' has shape %s, which no memory can hold", role,
+                port.name,
+                ShapeText(tensor.shape, tensor.rank, /*isPattern=*/false).text);
+  bytes = isEmpty ? 0 : product;
+  return MX_OK;
+}
+
+mx_status Context::check(const char *role, const mx_port &port,
+                         const mx_tensor &tensor, size_t &bytes) {
+  if (checkShape(role, port, tensor, bytes) != MX_OK)
+    return status;
+  if (!bytes)
+    return MX_OK;
+  if (!tensor.data)
+    return fail(MX_INVALID_ARGUMENT, "%s '%.400s' has no data", role,
+                port.name);
+  size_t alignment = mx_get_type_bytes(port.type);
+  if (reinterpret_cast<uintptr_t>(tensor.data) & (alignment - 1))
+    return fail(MX_INVALID_ARGUMENT, "%s '%.400s' is not aligned to %zu bytes",
+                role, port.name, alignment);
+  return MX_OK;
+}

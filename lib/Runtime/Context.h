@@ -1,0 +1,134 @@
+//===- Context.h - All that changes while a model runs ----------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MX_LIB_RUNTIME_CONTEXT_H
+#define MX_LIB_RUNTIME_CONTEXT_H
+
+#include "ThreadPool.h"
+#include "mx/Runtime/Program.h"
+
+namespace mxrt {
+
+/// Aligned memory that only grows, and loses its contents when it does.
+struct Buffer {
+  void *data;
+  size_t capacity;
+
+  /// Returns null if there is not enough memory.
+  void *reserve(size_t bytes) {
+    return data && bytes <= capacity ? data : grow(bytes);
+  }
+  void *grow(size_t bytes);
+};
+
+/// A tensor whose shape the context owns. Its elements may lie anywhere.
+struct View {
+  const void *data;
+  size_t bytes;
+  int64_t *shape;
+
+  void setShape(const int64_t *sizes, int32_t rank) {
+    // As a loop of a few rounds, this is faster than the call to memcpy that
+    // it would otherwise become.
+    for (int32_t dim = 0; dim < rank; ++dim)
+      static_cast<volatile int64_t *>(shape)[dim] = sizes[dim];
+  }
+  mx_tensor describe(const mx_port &port) const {
+    return {port.type, port.rank, shape, data};
+  }
+};
+
+/// Room for a result, which is written to one buffer while the last call's may
+/// still be read from the other.
+struct Result : View {
+  Buffer front, back;
+
+  void flip() {
+    Buffer previous = front;
+    front = back;
+    back = previous;
+  }
+};
+
+/// A state's value is its argument, and lies in the front buffer of its result.
+struct State {
+  const mx_port &port;
+  View &value;
+  Result &next;
+  /// False until something has run or been set since the last reset.
+  bool &isLive;
+
+  /// Makes `next`, which has been written to the back buffer, the value.
+  void commit() const;
+};
+
+} // namespace mxrt
+
+/// A context is also the record of its call in progress. Zeroed, it is empty.
+struct mxrt_frame : mx_context {
+  const mxrt::Program &getProgram() const {
+    return *reinterpret_cast<const mxrt::Program *>(model);
+  }
+  int64_t getSlotCount() const { return *getProgram().slotCount; }
+  mxrt::State getState(size_t index) const {
+    return {model->states[index], arguments[model->input_count + index],
+            results[model->output_count + index], isStateLive[index]};
+  }
+
+  /// Records a failure, and returns its status.
+  [[gnu::cold, gnu::format(printf, 3, 4)]] mx_status
+  fail(mx_status cause, const char *format, ...);
+
+  /// Checks that `tensor` fits `port`, and gives its size. `role` is the word
+  /// for the port in a message.
+  mx_status check(const char *role, const mx_port &port,
+                  const mx_tensor &tensor, size_t &bytes);
+  mx_status checkShape(const char *role, const mx_port &port,
+                       const mx_tensor &tensor, size_t &bytes);
+
+  /// The inputs followed by the states, and the outputs followed by the states.
+  mxrt::View *arguments;
+  mxrt::Result *results;
+  bool *isStateLive;
+  int64_t *shapes;
+  mxrt::Buffer *slots;
+
+  mx_allocator allocate;
+  void *user;
+  uint64_t callerFloatMode;
+
+  mx_kernel_profile *profile;
+  size_t profileCount;
+  int64_t profileBegin;
+
+  mxrt::ThreadPool pool;
+
+  mx_status status;
+  /// A static message, or `message`.
+  const char *error;
+  char message[1024];
+};
+
+namespace mxrt {
+
+using Context = mxrt_frame;
+
+// The members of `mx_functions` that have files of their own.
+mx_status run(mx_context *context, const mx_tensor *inputs, size_t inputCount,
+              mx_tensor *outputs, size_t outputCount, mx_allocator allocate,
+              void *user);
+void resetState(mx_context *context);
+mx_status getState(mx_context *context, size_t index, mx_tensor *state);
+mx_status setState(mx_context *context, size_t index, const mx_tensor *state);
+size_t saveState(const mx_context *context, void *buffer, size_t capacity);
+mx_status restoreState(mx_context *context, const void *buffer, size_t size);
+
+/// Gives a state that is not live its first value, for the bound inputs.
+mx_status initializeState(Context &context, size_t index);
+
+} // namespace mxrt
+
+#endif // MX_LIB_RUNTIME_CONTEXT_H

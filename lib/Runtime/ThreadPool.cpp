@@ -1,0 +1,205 @@
+//===- ThreadPool.cpp - Fork and join at the grain of a time step ---------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "ThreadPool.h"
+
+#include "Machine.h"
+
+using namespace mxrt;
+
+/// How long a waiting thread keeps its core to itself, and how long an idle
+/// worker then offers it to others before it sleeps.
+static constexpr int64_t kSpinNanoseconds = 30'000;
+static constexpr int64_t kAwakeNanoseconds = 500'000;
+
+/// Takeovers between two checks that the workers still exist.
+static constexpr uint32_t kTakeoversPerCheck = 1024;
+
+namespace {
+/// The parts `first`, `first + stride` and so on of a job.
+struct Share {
+  mxrt_task task;
+  void *closure;
+  int64_t first, stride, parts;
+
+  void run() const {
+    for (int64_t part = first; part < parts; part += stride)
+      task(closure, part, parts);
+  }
+};
+
+/// Paces a busy wait.
+class Spinner {
+public:
+  /// Waits a moment, and returns roughly how long it has waited in all.
+  int64_t spin() {
+    pauseSpin();
+    if (++rounds % 64)
+      return waited;
+    int64_t now = getNanoseconds();
+    begin = begin ? begin : now;
+    waited = now - begin;
+    if (waited > kSpinNanoseconds)
+      sched_yield();
+    return waited;
+  }
+
+private:
+  uint32_t rounds = 0;
+  int64_t begin = 0, waited = 0;
+};
+} // namespace
+
+/// A mailbox between the caller and one thread. The caller posts a share, and
+/// whichever of the two claims it first runs it.
+struct ThreadPool::Worker {
+  enum Phase : uint32_t { Idle, Posted, Running, Stopped };
+
+  // Processors fetch cache lines in pairs.
+  alignas(2 * kCacheLine) uint32_t phase;
+  Share share;
+
+  alignas(2 * kCacheLine) uint32_t isAsleep;
+  ThreadId thread;
+
+  uint32_t getPhase() const {
+    return __atomic_load_n(&phase, __ATOMIC_ACQUIRE);
+  }
+
+  bool claim(Phase next) {
+    uint32_t expected = Posted;
+    return __atomic_compare_exchange_n(&phase, &expected, next, false,
+                                       __ATOMIC_ACQUIRE, __ATOMIC_ACQUIRE);
+  }
+
+  void sleep() {
+    constexpr int kFutexWait = 128;
+    __atomic_store_n(&isAsleep, 1, __ATOMIC_SEQ_CST);
+    if (__atomic_load_n(&phase, __ATOMIC_SEQ_CST) == Idle)
+      syscall(kFutexCall, &isAsleep, kFutexWait, 1, nullptr);
+    __atomic_store_n(&isAsleep, 0, __ATOMIC_RELAXED);
+  }
+
+  void wake() {
+    constexpr int kFutexWake = 129;
+    __atomic_store_n(&isAsleep, 0, __ATOMIC_SEQ_CST);
+    syscall(kFutexCall, &isAsleep, kFutexWake, 1);
+  }
+
+  /// There is no fence here, so a worker that is just falling asleep may miss
+  /// the share. The caller then takes it over, and the next one wakes it.
+  void post(const Share &next) {
+    share = next;
+    __atomic_store_n(&phase, Posted, __ATOMIC_RELEASE);
+    if (__atomic_load_n(&isAsleep, __ATOMIC_RELAXED))
+      wake();
+  }
+
+  /// Returns whether the caller had to run the share itself.
+  bool join() {
+    if (getPhase() == Posted && claim(Idle)) {
+      share.run();
+      return true;
+    }
+    for (Spinner spinner; getPhase() != Idle;)
+      spinner.spin();
+    return false;
+  }
+
+  void serve() {
+    setFloatMode(kModelFloatMode);
+    Spinner spinner;
+    for (uint32_t seen; (seen = getPhase()) != Stopped;) {
+      if (seen == Idle) {
+        if (spinner.spin() < kAwakeNanoseconds)
+          continue;
+        sleep();
+      } else if (claim(Running)) {
+        share.run();
+        __atomic_store_n(&phase, Idle, __ATOMIC_RELEASE);
+      }
+      spinner = {};
+    }
+  }
+};
+
+/// Returns the number of processors that this thread may run on.
+static int64_t countProcessors() {
+  uint64_t mask[128] = {};
+  if (syscall(kGetAffinityCall, 0, sizeof(mask), mask) < 0)
+    return INT64_MAX;
+  int64_t count = 0;
+  for (uint64_t word : mask)
+    count += __builtin_popcountll(word);
+  return count;
+}
+
+void ThreadPool::start() {
+  stop();
+  owner = getpid();
+  int64_t processors = countProcessors();
+  int64_t wanted = (threads < processors ? threads : processors) - 1;
+  workers = allocateZeroed<Worker>(wanted);
+  if (!workers)
+    return;
+
+  // Workers inherit a mask that leaves signals to the program's own threads.
+  constexpr int kSetMask = 2;
+  SignalSet all, previous;
+  sigfillset(&all);
+  pthread_sigmask(kSetMask, &all, &previous);
+  auto serve = [](void *worker) -> void * {
+    static_cast<Worker *>(worker)->serve();
+    return nullptr;
+  };
+  while (workerCount < wanted &&
+         !pthread_create(&workers[workerCount].thread, nullptr, serve,
+                         &workers[workerCount]))
+    ++workerCount;
+  pthread_sigmask(kSetMask, &previous, nullptr);
+}
+
+void ThreadPool::stop() {
+  // The child of a fork has its parent's records, but none of its threads.
+  if (workerCount && owner == getpid()) {
+    for (Worker *worker = workers; worker != workers + workerCount; ++worker) {
+      __atomic_store_n(&worker->phase, Worker::Stopped, __ATOMIC_SEQ_CST);
+      worker->wake();
+      pthread_join(worker->thread, nullptr);
+    }
+  }
+  free(workers);
+  workers = nullptr;
+  workerCount = owner = 0;
+}
+
+void ThreadPool::forkAndJoin(mxrt_task task, void *closure, int64_t parts) {
+  if (!owner)
+    start();
+  int64_t helpers = parts <= workerCount ? parts - 1 : workerCount;
+  isBusy = true;
+  for (int64_t index = 0; index < helpers; ++index)
+    workers[index].post({task, closure, index + 1, helpers + 1, parts});
+  Share{task, closure, 0, helpers + 1, parts}.run();
+  for (int64_t index = 0; index < helpers; ++index)
+    takeovers += workers[index].join();
+  isBusy = false;
+
+  if (takeovers >= kTakeoversPerCheck) {
+    takeovers = 0;
+    if (owner != getpid())
+      start();
+  }
+}
+
+bool ThreadPool::isWorkerThread() const {
+  if (!isBusy)
+    return false;
+  for (int64_t index = 0; index < workerCount; ++index)
+    if (workers[index].thread == pthread_self())
+      return true;
+  return false;
+}

@@ -1,0 +1,57 @@
+//===- ThreadPool.h - Fork and join at the grain of a time step -*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MX_LIB_RUNTIME_THREADPOOL_H
+#define MX_LIB_RUNTIME_THREADPOOL_H
+
+#include "Libc.h"
+#include "mx/Runtime/Abi.h"
+
+namespace mxrt {
+
+/// The threads of one context. They start when first needed, spin between jobs
+/// that follow closely, and otherwise sleep. The caller never waits for a
+/// worker to begin: it does that worker's share itself. So a busy machine, a
+/// thread that cannot be created and the child of a `fork` only lose speed.
+///
+/// A zeroed pool is valid, and has no workers.
+class ThreadPool {
+public:
+  /// Sets the most parts that a job is cut into.
+  void setThreads(int64_t count) { threads = count; }
+
+  /// Implements `mxrt_parallel`.
+  void run(mxrt_task task, void *closure, int64_t limit) {
+    if (threads <= 1 || limit <= 1 || isBusy)
+      return task(closure, 0, 1);
+    forkAndJoin(task, closure, limit < threads ? limit : threads);
+  }
+
+  /// Returns whether the current thread is one of this pool's workers.
+  bool isWorkerThread() const;
+
+  /// Ends the workers and frees them.
+  void stop();
+
+private:
+  struct Worker;
+
+  void start();
+  void forkAndJoin(mxrt_task task, void *closure, int64_t parts);
+
+  int64_t threads;
+  Worker *workers;
+  int64_t workerCount;
+  /// The process in which the workers run, or 0 before they are started.
+  int owner;
+  /// The shares that the caller has taken over.
+  uint32_t takeovers;
+  bool isBusy;
+};
+
+} // namespace mxrt
+
+#endif // MX_LIB_RUNTIME_THREADPOOL_H
