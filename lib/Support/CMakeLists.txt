@@ -4,6 +4,7 @@ mx_add_component(
   Constants.cpp
   Elements.cpp
   Evaluator.cpp
+  Files.cpp
   InterpretLinalg.cpp
   ScalarFunctions.cpp
   Signature.cpp
@@ -12,3 +13,6 @@ mx_add_component(
 # This copies every weight, so it is optimised in debug builds too.
 set_source_files_properties(
   StridedTensor.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(
+  Files.cpp PROPERTIES COMPILE_DEFINITIONS
+                       MX_LLVM_TOOLS_DIR="${LLVM_TOOLS_BINARY_DIR}")

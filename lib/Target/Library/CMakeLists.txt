@@ -1,0 +1,19 @@
+mx_add_component(
+  MxTargetLibrary
+  Embedded.cpp
+  Features.cpp
+  Header.cpp
+  Interface.cpp
+  Linker.cpp
+  Object.cpp
+  Program.cpp)
+
+set(runtime ${PROJECT_BINARY_DIR}/lib/Runtime)
+set(header ${PROJECT_SOURCE_DIR}/include/mx/Runtime/Model.h)
+set_source_files_properties(
+  Embedded.cpp
+  PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+             COMPILE_DEFINITIONS
+             "MX_RUNTIME_DIR=\"${runtime}\";MX_INTERFACE_HEADER=\"${header}\""
+             OBJECT_DEPENDS "${runtime}/x86_64.bc;${runtime}/aarch64.bc;${header}")
+add_dependencies(MxTargetLibrary mx-runtime)

@@ -1,0 +1,136 @@
+//===- Program.cpp - A model's description as LLVM constants --------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "mx/Runtime/Program.h"
+#include "Features.h"
+#include "mx/Target/Library/Library.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/IR/IRBuilder.h"
+
+using namespace mlir;
+using namespace mlir::mx;
+using llvm::Constant;
+
+namespace {
+/// Builds the structures of `Model.h` and `Program.h`, member by member.
+class DataBuilder {
+public:
+  explicit DataBuilder(llvm::Module &module)
+      : module(module), b(module.getContext()) {}
+
+  llvm::GlobalVariable *getProgram(const ModelInterface &interface,
+                                   const ModelInfo &info,
+                                   const Processor &processor,
+                                   const FeatureWords &features) {
+    auto port = [&](const Port &item) { return getPort(item); };
+    auto property = [&](const auto &item) {
+      return getStruct({getString(item.first), getString(item.second)});
+    };
+    auto source = [&](mxrt::SizeSource item) {
+      return getStruct({b.getInt64(item.input), b.getInt64(item.value)});
+    };
+    Constant *model = getStruct(
+        {b.getInt32(MX_INTERFACE_VERSION), b.getInt32(info.threads),
+         module.getOrInsertGlobal("mxrt_functions", b.getInt8Ty()),
+         getString(info.name), getString(llvm::join(processor.features, ",")),
+         getArray(interface.inputs, port), b.getInt64(interface.inputs.size()),
+         getArray(interface.outputs, port),
+         b.getInt64(interface.outputs.size()), getArray(interface.states, port),
+         b.getInt64(interface.states.size()),
+         getArray(interface.properties, property),
+         b.getInt64(interface.properties.size())});
+    return addGlobal(getStruct(
+        {model, takeSymbol("mxrt_main"), takeSymbol("mxrt_slot_count"),
+         getIntegers(interface.argumentPorts),
+         getIntegers(interface.resultPorts),
+         getArray(interface.stateSizes,
+                  [&](const auto &sizes) { return getArray(sizes, source); }),
+         llvm::ConstantDataArray::get(b.getContext(), features)}));
+  }
+
+private:
+  Constant *getPort(const Port &port) {
+    return getStruct({getString(port.name), b.getInt32(port.type),
+                      b.getInt32(port.shape.size()), getIntegers(port.shape),
+                      getArray(port.dimNames,
+                               [&](StringRef name) { return getString(name); }),
+                      port.defaultValue
+                          ? getTensor(port.type, *port.defaultValue)
+                          : llvm::ConstantPointerNull::get(b.getPtrTy())});
+  }
+
+  Constant *getTensor(mx_type type, const ConstantData &value) {
+    std::string bytes;
+    for (int64_t copies = value.isSplat ? value.type.getNumElements() : 1;
+         copies > 0; --copies)
+      bytes.append(value.bytes.begin(), value.bytes.end());
+    llvm::GlobalVariable *data = addGlobal(llvm::ConstantDataArray::getString(
+        b.getContext(), bytes, /*AddNull=*/false));
+    data->setAlignment(llvm::Align(64));
+    return addGlobal(
+        getStruct({b.getInt32(type), b.getInt32(value.type.getRank()),
+                   getIntegers(value.type.getShape()), data}));
+  }
+
+  /// Makes a definition private, and frees its name.
+  Constant *takeSymbol(StringRef name) {
+    llvm::GlobalValue *symbol = module.getNamedValue(name);
+    assert(symbol && "generated code defines all that Abi.h says it does");
+    symbol->setLinkage(llvm::GlobalValue::InternalLinkage);
+    symbol->setName(name + ".model");
+    return symbol;
+  }
+
+  Constant *getStruct(ArrayRef<Constant *> members) {
+    return llvm::ConstantStruct::getAnon(b.getContext(), members);
+  }
+
+  /// Returns a pointer to what `convert` makes of each item.
+  Constant *getArray(const auto &items, auto convert) {
+    return addGlobal(getStruct(
+        llvm::to_vector_of<Constant *>(llvm::map_range(items, convert))));
+  }
+
+  Constant *getIntegers(ArrayRef<int64_t> values) {
+    return addGlobal(llvm::ConstantDataArray::get(b.getContext(), values));
+  }
+
+  Constant *getString(StringRef text) {
+    return b.CreateGlobalString(text, "", /*AddressSpace=*/0, &module);
+  }
+
+  llvm::GlobalVariable *addGlobal(Constant *value) {
+    auto *global = new llvm::GlobalVariable(module, value->getType(),
+                                            /*isConstant=*/true,
+                                            llvm::GlobalValue::PrivateLinkage,
+                                            value, "description");
+    global->setAlignment(llvm::Align(8));
+    return global;
+  }
+
+  llvm::Module &module;
+  llvm::IRBuilder<> b;
+};
+} // namespace
+
+llvm::Expected<llvm::GlobalVariable *>
+mx::addProgram(llvm::Module &module, const ModelInterface &interface,
+               const ModelInfo &info, const Processor &processor) {
+  llvm::Expected<FeatureWords> features = getFeatureWords(processor);
+  if (!features)
+    return features.takeError();
+  return DataBuilder(module).getProgram(interface, info, processor, *features);
+}
+
+void mx::addEntry(llvm::GlobalVariable &program, StringRef name) {
+  llvm::IRBuilder<> b(program.getContext());
+  auto *entry = llvm::Function::Create(
+      llvm::FunctionType::get(b.getPtrTy(), /*isVarArg=*/false),
+      llvm::GlobalValue::ExternalLinkage, name, program.getParent());
+  entry->setDoesNotThrow();
+  b.SetInsertPoint(llvm::BasicBlock::Create(b.getContext(), "", entry));
+  b.CreateRet(&program);
+}
