@@ -1,0 +1,124 @@
+"""From a source to a loaded library, through the cache."""
+
+import functools
+import hashlib
+import json
+import os
+import struct
+import sys
+import tempfile
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any, Unpack
+
+from . import _cache, _tools
+from ._errors import CompileError, InvalidArgument
+from ._native import Library
+from ._options import Options, PathLike, to_flags
+from ._source import Model, Source
+
+
+def compile(model: Model, output: PathLike, **options: Unpack[Options]) -> None:
+    """Writes a `.so` or `.a` with its C header beside it, as mx-compile does."""
+    _run("mx-compile", read(model), to_flags(options), Path(output).absolute())
+
+
+def read(model: Model) -> Source:
+    """Reads a model, and the external data of an ONNX file."""
+    source = Source.read(model)
+    # A tensor that is stored elsewhere has an entry with this key.
+    if source.is_onnx and source.path and source.content.find(b"\x08location") >= 0:
+        for relative in _translate(source, ["--list-onnx-files"]):
+            if os.path.isabs(relative) or ".." in Path(relative).parts:
+                raise CompileError(f"external data {relative!r} leaves its folder")
+            source.add(relative, (source.path.parent / relative).read_bytes())
+    return source
+
+
+def describe(source: Source, flags: Sequence[str]) -> Any:
+    """Returns the ports and properties that an ONNX file declares."""
+    return _translate(source, ["--describe-onnx", *flags])
+
+
+def load(source: Source, flags: Sequence[str]) -> Library:
+    """Loads a library, or compiles a model and loads that."""
+    if source.is_library:
+        return _load_library(source)
+    with _fetch("mx-compile", source, flags, "model.so") as entry:
+        return Library(bytes(entry))
+
+
+def _translate(source: Source, flags: Sequence[str]) -> Any:
+    with _fetch("mx-translate", source, flags, "model.json") as entry:
+        return json.loads(_cache.read(entry))
+
+
+def _fetch(
+    tool: str, source: Source, flags: Sequence[str], name: str
+) -> AbstractContextManager[Path]:
+    """Gives the cache's entry for the file that a tool writes."""
+    key = [tool, _tools.identify(), _identify_processor(), *source.digests]
+    for flag in flags:
+        key.append(flag)
+        # Plugins and device files count by their contents.
+        if os.path.isfile(value := flag.split("=", 1)[-1]):
+            key.append(hashlib.sha256(Path(value).read_bytes()).hexdigest())
+    return _cache.fetch(key, lambda: capture(tool, source, flags, name))
+
+
+def capture(
+    tool: str, source: Source, flags: Sequence[str], name: str = "output"
+) -> bytes:
+    """Returns the file that a tool writes for `source`."""
+    with tempfile.TemporaryDirectory(prefix="mxlstm-") as scratch:
+        _run(tool, source, flags, Path(scratch, name))
+        return Path(scratch, name).read_bytes()
+
+
+def _run(tool: str, source: Source, flags: Sequence[str], output: Path) -> None:
+    with tempfile.TemporaryDirectory(prefix="mxlstm-") as scratch:
+        arguments = [str(source.write(Path(scratch))), *flags, "-o", str(output)]
+        status, messages = _tools.run(tool, arguments, source.name)
+    messages = messages.replace(scratch + os.sep, "")
+    if status != 0:
+        raise CompileError(messages.strip() or f"{tool} ended with status {status}")
+    if messages:
+        print(messages, end="", file=sys.stderr)
+
+
+@functools.cache
+def _identify_processor() -> str:
+    """Returns what decides the host's code: its model, instructions and caches."""
+    wanted = ("model", "cpu family", "flags", "Features", "CPU part")
+    first = Path("/proc/cpuinfo").read_text().partition("\n\n")[0]
+    sizes = sorted(Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size"))
+    lines = [line for line in first.splitlines() if line.startswith(wanted)]
+    return repr(lines + [size.read_text() for size in sizes])
+
+
+#: The digests of the libraries that have been loaded from each path.
+_versions: dict[Path, list[str]] = {}
+
+
+def _load_library(source: Source) -> Library:
+    _check_length(source)
+    if not source.path:
+        key = ["library", *source.digests]
+        with _cache.fetch(key, lambda: source.content[:]) as entry:
+            return Library(bytes(entry))
+    # The loader knows a library by its name, and would answer for a file that
+    # has been compiled again with the old one. So each version gets a spelling.
+    versions = _versions.setdefault(source.path, [])
+    if source.digests[1] not in versions:
+        versions.append(source.digests[1])
+    detour = "/." * versions.index(source.digests[1])
+    return Library(os.fsencode(f"{source.path.parent}{detour}/{source.name}"))
+
+
+def _check_length(source: Source) -> None:
+    """Refuses a library that is cut short, which the loader would crash on."""
+    header = source.content[:64].ljust(64, b"\xff")
+    table, entry_size, entries = struct.unpack_from("<40xQ10xHH", header)
+    if table + entry_size * entries > len(source.content):
+        raise InvalidArgument(f"{source.path or 'the library'} is truncated")

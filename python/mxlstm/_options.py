@@ -1,0 +1,86 @@
+"""Keyword arguments, and the flags of mx-compile that they stand for."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal, TypedDict
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+PathLike = str | os.PathLike[str]
+
+
+class Options(TypedDict, total=False):
+    """How to compile a model. None leaves an option at its default."""
+
+    #: Fixes the shapes of inputs. A size of None, -1 or a name stays dynamic.
+    shapes: Mapping[str, Sequence[int | str | None] | str] | None
+    #: Turns inputs into constants.
+    constants: Mapping[str, ArrayLike] | None
+    #: Keeps each output inside the model, as an input of the next call.
+    state: Mapping[str, str] | None
+    threads: int | None
+    target: str | None
+    backend: Literal["halide", "loops"] | None
+    mode: Literal["primal", "tangent", "adjoint"] | None
+    #: The inputs and weights to differentiate by, as names or wildcards.
+    wrt: Sequence[str] | None
+    precision: Literal["f32", "f16", "bf16", "int8"] | None
+    #: A built-in device's name, or the path of a device file.
+    device: PathLike | None
+    #: The paths of plugin libraries and PDLL files.
+    plugins: Sequence[PathLike] | None
+    #: Further flags for mx-compile, each as `--name` or `--name=value`.
+    flags: Sequence[str] | None
+
+
+def _listed(values: Any) -> list[Any]:
+    return [values] if isinstance(values, str | os.PathLike) else list(values)
+
+
+def _shape(shape: Sequence[int | str | None] | str) -> str:
+    if isinstance(shape, str):
+        return shape
+    return "x".join(
+        "?" if size in (None, -1) or isinstance(size, str) else str(size)
+        for size in shape
+    )
+
+
+def _elements(value: ArrayLike) -> str:
+    elements = np.ravel(value).tolist()
+    return ",".join(str(int(e) if isinstance(e, bool) else e) for e in elements)
+
+
+def _file(value: PathLike) -> str:
+    """Spells a path so that it outlasts a change of folder, and a name as it is."""
+    return os.path.abspath(value) if os.path.isfile(value) else os.fspath(value)
+
+
+#: The flags for each option's value.
+_FLAGS: dict[str, Callable[[Any], list[str]]] = {
+    "shapes": lambda v: [f"--shape={name}={_shape(v[name])}" for name in sorted(v)],
+    "constants": lambda v: [f"--const={n}={_elements(v[n])}" for n in sorted(v)],
+    "state": lambda v: [f"--state={output}={v[output]}" for output in v],
+    "threads": lambda v: [f"--threads={v}"] if v != 1 else [],
+    "target": lambda v: [f"--target={v}"],
+    "backend": lambda v: [f"--backend={v}"],
+    "mode": lambda v: [f"--mode={v}"] if v != "primal" else [],
+    "wrt": lambda v: [f"--wrt={name}" for name in _listed(v)],
+    "precision": lambda v: [f"--precision={v}"] if v != "f32" else [],
+    "device": lambda v: [f"--device={_file(v)}"],
+    "plugins": lambda v: [f"--plugin={_file(path)}" for path in _listed(v)],
+    "flags": _listed,
+}
+
+
+def to_flags(options: Mapping[str, Any]) -> list[str]:
+    """Returns the flags in an order that does not depend on the caller's."""
+    if unknown := sorted(options.keys() - _FLAGS.keys()):
+        raise TypeError(f"unknown option {unknown[0]!r}; there are {list(_FLAGS)}")
+    return [
+        flag
+        for name, spell in _FLAGS.items()
+        if options.get(name) is not None
+        for flag in spell(options[name])
+    ]

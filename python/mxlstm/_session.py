@@ -1,0 +1,163 @@
+"""InferenceSession."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self, Unpack
+
+from . import _compiler
+from ._errors import CompileError, InvalidArgument
+from ._native import Library, Runner
+from ._options import Options, to_flags
+from ._ports import Array, ModelMetadata, NodeArg
+from ._settings import CPU, Providers, RunOptions, SessionOptions, warn_of_unmet
+from ._source import Model, Source
+from ._specialize import Specializer, is_curable
+
+_PICKLE_VERSION = 1
+
+
+class InferenceSession:
+    """A compiled model, with the interface of ONNX Runtime's class.
+
+    The model is an ONNX file, an MLIR file or a library from mx-compile, as a
+    path. ONNX files and libraries may also be bytes. `Options` lists the keyword
+    arguments. Any number of threads may call `run` at once.
+    """
+
+    def __init__(
+        self,
+        path_or_bytes: Model,
+        sess_options: SessionOptions | None = None,
+        providers: Providers | None = None,
+        provider_options: Sequence[Mapping[str, Any]] | None = None,
+        **options: Unpack[Options],
+    ) -> None:
+        warn_of_unmet(sess_options, providers)
+        if sess_options and options.get("threads") is None:
+            options["threads"] = sess_options.intra_op_num_threads or None
+        self._settings = sess_options or SessionOptions()
+        self._open(_compiler.read(path_or_bytes), options)
+
+    def _open(self, source: Source, options: Options) -> None:
+        self._source, self._options, self._flags = source, options, to_flags(options)
+        if (threads := options.get("threads")) is not None and threads < 1:
+            raise InvalidArgument(f"threads must be at least 1, not {threads}")
+        if source.is_library and (flags := to_flags({**options, "threads": None})):
+            raise InvalidArgument(f"{flags[0]} cannot change a compiled library")
+        self._model: Library | Specializer
+        try:
+            self._model = _compiler.load(source, self._flags)
+        except CompileError as error:
+            # These options change the signature, which only a library can tell.
+            reshaped = options.get("state") or options.get("mode") not in (
+                None,
+                "primal",
+            )
+            if reshaped or not source.is_onnx or not is_curable(error):
+                raise
+            self._model = Specializer(source, options)
+        self._start()
+
+    def _start(self) -> None:
+        if isinstance(self._model, Specializer):
+            self._states = []
+            self._run = self._model.run
+        else:
+            self._states = [name for name, _, _ in self._model.states]
+            self._runner = Runner(self._model, self._options.get("threads") or 0)
+            self._run = self._runner.run
+
+    def run(
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Mapping[str, Any],
+        run_options: RunOptions | None = None,
+    ) -> list[Array]:
+        """Returns the named outputs, or all of them, as new arrays."""
+        return self._run(output_names, input_feed)
+
+    def get_inputs(self) -> list[NodeArg]:
+        return [NodeArg._from_port(port) for port in self._model.inputs]
+
+    def get_outputs(self) -> list[NodeArg]:
+        return [NodeArg._from_port(port) for port in self._model.outputs]
+
+    def get_modelmeta(self) -> ModelMetadata:
+        return ModelMetadata._from_properties(self._model.properties)
+
+    def get_providers(self) -> list[str]:
+        return [CPU]
+
+    def set_providers(
+        self,
+        providers: Providers | None = None,
+        provider_options: Sequence[Mapping[str, Any]] | None = None,
+    ) -> None:
+        warn_of_unmet(None, providers)
+
+    def get_session_options(self) -> SessionOptions:
+        return self._settings
+
+    def get_defaults(self) -> dict[str, Array]:
+        """Returns the stored value of each input that a call may omit.
+
+        These are the weights that `wrt` names.
+        """
+        return self._model.copy_defaults() if isinstance(self._model, Library) else {}
+
+    def get_ir(self, stage: str = "imported") -> str:
+        """Returns the model after a stage that `mx-compile --emit` knows.
+
+        For a model that is specialised on use, it is the latest variant's.
+        """
+        if self._source.is_library:
+            raise InvalidArgument("a compiled library has no IR")
+        model = self._model
+        flags = model.flags if isinstance(model, Specializer) else self._flags
+        emit = [*flags, f"--emit={stage}"]
+        return _compiler.capture("mx-compile", self._source, emit).decode()
+
+    def new_stream(self) -> Self:
+        """Returns a session that shares this one's code, with fresh state."""
+        stream = object.__new__(type(self))
+        stream.__dict__.update(self.__dict__)
+        stream._start()
+        return stream
+
+    def reset_state(self) -> None:
+        """Starts the stream again."""
+        if self._states:
+            self._runner.reset_state()
+
+    def get_state(self) -> dict[str, Array]:
+        """Returns a copy of the state, by the names of the inputs that it feeds.
+
+        A state that has been neither run nor set since a reset is left out.
+        """
+        values = {n: self._runner.get_state(i) for i, n in enumerate(self._states)}
+        return {name: value for name, value in values.items() if value is not None}
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        """Replaces the named states with copies of these arrays."""
+        for name, value in state.items():
+            if name not in self._states:
+                raise InvalidArgument(
+                    f"the model has no state {name!r}; its states are {self._states}"
+                )
+            self._runner.set_state(self._states.index(name), value)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Gives the model itself, so that a worker compiles for its processor."""
+        return {
+            "version": _PICKLE_VERSION,
+            "source": self._source,
+            "options": self._options,
+            "settings": self._settings,
+            "state": self.get_state(),
+        }
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        if saved["version"] > _PICKLE_VERSION:
+            raise InvalidArgument("this session was pickled by a newer mxlstm")
+        self._settings = saved["settings"]
+        self._open(saved["source"], saved["options"])
+        self.set_state(saved["state"])

@@ -1,0 +1,79 @@
+"""A model as it was when its session was created."""
+
+import hashlib
+import mmap
+import os
+import tempfile
+from pathlib import Path
+from typing import Any, Self
+
+from ._options import PathLike
+
+Model = PathLike | bytes | bytearray | memoryview
+
+_SPILL_BYTES = 1 << 18
+
+
+class Source:
+    """A copy of a model's file and of its external data.
+
+    A session compiles again when it is specialised or unpickled. By then the
+    files may have changed, or be on another machine.
+    """
+
+    def __init__(self, name: str, files: dict[str, bytes], path: Path | None) -> None:
+        #: The model's own file, among `files`.
+        self.name = name
+        #: Where the model was read from.
+        self.path = path
+        self.files: dict[str, bytes | mmap.mmap] = {}
+        #: Identifies the files' contents, and how the model's is to be read.
+        self.digests = [Path(name).suffix]
+        for relative, content in files.items():
+            self.add(relative, content)
+
+    @classmethod
+    def read(cls, model: Model) -> Self:
+        if isinstance(model, bytes | bytearray | memoryview):
+            return cls("model.onnx", {"model.onnx": bytes(model)}, None)
+        if not isinstance(model, str | os.PathLike):
+            raise TypeError(f"a model is a path or bytes, not {type(model).__name__}")
+        path = Path(model).absolute()
+        return cls(path.name, {path.name: path.read_bytes()}, path)
+
+    def add(self, relative: str, content: bytes) -> None:
+        self.digests.append(hashlib.sha256(content).hexdigest())
+        large = len(content) > _SPILL_BYTES
+        self.files[relative] = _spill(content) if large else content
+
+    @property
+    def content(self) -> bytes | mmap.mmap:
+        return self.files[self.name]
+
+    @property
+    def is_library(self) -> bool:
+        return self.content[:4] == b"\x7fELF"
+
+    @property
+    def is_onnx(self) -> bool:
+        return not self.is_library and not self.name.endswith((".mlir", ".mlirbc"))
+
+    def write(self, folder: Path) -> Path:
+        """Writes the files under `folder`, and returns the model's path."""
+        for relative, content in self.files.items():
+            (folder / relative).parent.mkdir(parents=True, exist_ok=True)
+            (folder / relative).write_bytes(content)
+        return folder / self.name
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        files = {relative: content[:] for relative, content in self.files.items()}
+        return Source, (self.name, files, None)
+
+
+def _spill(content: bytes) -> mmap.mmap:
+    """Moves bytes to a nameless file, so that only one copy of the weights is
+    resident: the library's."""
+    with tempfile.TemporaryFile() as file:
+        file.write(content)
+        file.flush()
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)

@@ -1,0 +1,134 @@
+"""Runs a model that can only be compiled once its inputs are known."""
+
+import threading
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+from . import _compiler
+from ._errors import CompileError, InvalidArgument
+from ._native import Runner
+from ._options import to_flags
+from ._ports import Array, Port, convert
+from ._source import Source
+
+#: The libraries that stay loaded. The cache on disk has the others.
+_MAX_VARIANTS = 32
+#: A larger input is data, not a shape or a list of axes.
+_MAX_CONSTANT_ELEMENTS = 64
+
+
+def is_curable(error: CompileError) -> bool:
+    """Whether the compiler says that a shape or a constant would help."""
+    return "--shape" in str(error) or "--const" in str(error)
+
+
+class Specializer:
+    """Compiles a variant for each set of shapes that it is called with.
+
+    Where shapes are not enough, as when an input gives the axes of a reduction,
+    the values of small inputs are part of a variant too.
+    """
+
+    def __init__(self, source: Source, options: Mapping[str, Any]) -> None:
+        description = _compiler.describe(
+            source, to_flags({"plugins": options.get("plugins")})
+        )
+        given = options.get("constants") or {}
+        self.inputs: list[Port] = [
+            (name, dtype, shape)
+            for name, dtype, shape in description["inputs"]
+            if name not in given
+        ]
+        self.outputs: list[Port] = description["outputs"]
+        self.properties: dict[str, str] = description["properties"]
+        self.flags = to_flags(options)
+        self._source = source
+        self._options = options
+        self._constants: list[str] = []
+        self._variants: dict[Hashable, Runner] = {}
+        self._lock = threading.Lock()
+
+    def run(
+        self, names: Sequence[str] | None, feed: Mapping[str, Any], /
+    ) -> list[Array]:
+        if not self._constants:
+            try:
+                runner = self._variants[(*feed, *[a.shape for a in feed.values()])]
+            except (KeyError, AttributeError):
+                pass
+            else:
+                return runner.run(names, feed)
+        arrays = self._check(feed)
+        with self._lock:
+            runner = self._find(arrays)
+            rest = {n: a for n, a in arrays.items() if n not in self._constants}
+        return runner.run(names, rest)
+
+    def _check(self, feed: Mapping[str, Any]) -> dict[str, Array]:
+        dtypes = {name: dtype for name, dtype, _ in self.inputs}
+        if wrong := feed.keys() ^ dtypes.keys():
+            name = wrong.pop()
+            fault = "is missing" if name in dtypes else "is unknown"
+            raise InvalidArgument(f"input {name!r} {fault}; it takes {list(dtypes)}")
+        arrays = {name: convert(name, feed[name], dtypes[name]) for name in feed}
+        for name, _, shape in self.inputs:
+            actual = arrays[name].shape
+            # An empty shape is also how an unknown rank is shown.
+            if shape and (
+                len(shape) != len(actual)
+                or any(
+                    isinstance(s, int) and s != actual[i] for i, s in enumerate(shape)
+                )
+            ):
+                raise InvalidArgument(
+                    f"input {name!r} has shape {list(actual)}, "
+                    f"but the model takes {shape}"
+                )
+        return arrays
+
+    def _find(self, arrays: dict[str, Array]) -> Runner:
+        key = (
+            *arrays,
+            *[array.shape for array in arrays.values()],
+            *[arrays[name].tobytes() for name in self._constants],
+        )
+        if key not in self._variants:
+            try:
+                runner = self._compile(arrays)
+            except CompileError as error:
+                constants = self._choose_constants(arrays, error)
+                if not constants:
+                    raise
+                self._constants += constants
+                return self._find(arrays)
+            if len(self._variants) == _MAX_VARIANTS:
+                del self._variants[next(iter(self._variants))]
+            self._variants[key] = runner
+        return self._variants[key]
+
+    def _choose_constants(
+        self, arrays: dict[str, Array], error: CompileError
+    ) -> list[str]:
+        """Picks the small inputs that an error names, or else the integer ones."""
+        if not is_curable(error):
+            return []
+        small = [
+            name
+            for name, array in arrays.items()
+            if name not in self._constants and array.size <= _MAX_CONSTANT_ELEMENTS
+        ]
+        named = [name for name in small if f"--const {name}=" in str(error)]
+        return named or [name for name in small if arrays[name].dtype.kind in "biu"]
+
+    def _compile(self, arrays: dict[str, Array]) -> Runner:
+        constants = {name: arrays[name] for name in self._constants}
+        flags = to_flags(
+            {
+                **self._options,
+                "shapes": {name: array.shape for name, array in arrays.items()},
+                "constants": {**(self._options.get("constants") or {}), **constants},
+            }
+        )
+        runner = Runner(_compiler.load(self._source, flags), 0)
+        self.flags = flags
+        return runner

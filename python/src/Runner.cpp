@@ -1,0 +1,162 @@
+//===- Runner.cpp - Calls from any number of threads ----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Native.h"
+
+#include <mutex>
+#include <nanobind/stl/shared_ptr.h>
+
+using namespace mx::python;
+
+namespace {
+/// A context, with the scratch arrays of a call so that it allocates none.
+struct Slot {
+  Slot(const mx_model &model, int32_t threads)
+      : inputs(model.input_count), outputs(model.output_count),
+        owners(model.input_count), results(model.output_count),
+        storage(model.output_count) {
+    if (mx_status status = mx_create_context(&model, threads, &context))
+      raise(status, mx_get_status_name(status));
+  }
+  Slot(const Slot &) = delete;
+  ~Slot() { mx_destroy_context(context); }
+
+  void check(mx_status status) const {
+    if (status != MX_OK)
+      raise(status, mx_get_error(context));
+  }
+
+  mx_context *context = nullptr;
+  std::vector<mx_tensor> inputs, outputs;
+  std::vector<nb::object> owners, results;
+  std::vector<Storage> storage;
+};
+
+/// Runs a library's model. Calls that overlap each get a context of their own,
+/// unless the model has resident state: then they take turns on one.
+class Runner {
+public:
+  Runner(std::shared_ptr<Library> loaded, int32_t threads)
+      : library(std::move(loaded)), model(*library->model), threads(threads) {
+    idle.push_back(std::make_unique<Slot>(model, threads));
+  }
+
+  nb::list run(nb::handle names, nb::handle feed);
+  void resetState();
+  nb::object getState(size_t index);
+  void setState(size_t index, nb::handle value);
+
+private:
+  class Lease;
+
+  std::shared_ptr<Library> library;
+  const mx_model &model;
+  int32_t threads;
+  /// Guarded by the GIL.
+  std::vector<std::unique_ptr<Slot>> idle;
+  std::mutex turn;
+};
+
+/// The sole use of a slot. It begins and ends with the GIL held.
+class Runner::Lease {
+public:
+  explicit Lease(Runner &runner)
+      : runner(runner), turn(runner.turn, std::defer_lock) {
+    if (runner.model.state_count > 0 && !turn.try_lock()) {
+      // Whoever has the turn needs the GIL to finish.
+      nb::gil_scoped_release released;
+      turn.lock();
+    }
+    if (runner.idle.empty())
+      runner.idle.push_back(
+          std::make_unique<Slot>(runner.model, runner.threads));
+    slot = std::move(runner.idle.back());
+    runner.idle.pop_back();
+  }
+
+  ~Lease() {
+    for (size_t i = 0; i < slot->inputs.size(); ++i) {
+      slot->inputs[i] = {};
+      slot->owners[i].reset();
+    }
+    for (size_t i = 0; i < slot->outputs.size(); ++i) {
+      slot->storage[i] = {};
+      slot->results[i].reset();
+    }
+    runner.idle.push_back(std::move(slot));
+  }
+
+  Slot *operator->() const { return slot.get(); }
+
+private:
+  Runner &runner;
+  std::unique_lock<std::mutex> turn;
+  std::unique_ptr<Slot> slot;
+};
+} // namespace
+
+static void *allocateOutput(void *storage, size_t index, const mx_tensor *,
+                            size_t bytes) {
+  return static_cast<Storage *>(storage)[index].allocate(bytes);
+}
+
+nb::list Runner::run(nb::handle names, nb::handle feed) {
+  // A wrong name must be found before the call moves the state on.
+  std::vector<size_t> wanted;
+  if (nb::isinstance<nb::str>(names))
+    raise(MX_INVALID_ARGUMENT, "output_names must be a list of names, or None");
+  if (!names.is_none())
+    for (nb::handle name : names)
+      wanted.push_back(library->findOutput(name));
+
+  Lease slot(*this);
+  library->viewInputs(feed, slot->inputs.data(), slot->owners.data());
+  mx_status status;
+  {
+    nb::gil_scoped_release released;
+    status = mx_run_into(slot->context, slot->inputs.data(), model.input_count,
+                         slot->outputs.data(), model.output_count,
+                         allocateOutput, slot->storage.data());
+  }
+  slot->check(status);
+
+  size_t count = wanted.empty() ? model.output_count : wanted.size();
+  nb::list results;
+  for (size_t i = 0; i < count; ++i) {
+    size_t index = wanted.empty() ? i : wanted[i];
+    if (!slot->results[index].is_valid())
+      slot->results[index] = slot->storage[index].wrap(slot->outputs[index]);
+    results.append(slot->results[index]);
+  }
+  return results;
+}
+
+void Runner::resetState() { mx_reset_state(Lease(*this)->context); }
+
+nb::object Runner::getState(size_t index) {
+  Lease slot(*this);
+  mx_tensor state;
+  slot->check(mx_get_state(slot->context, index, &state));
+  return state.type == MX_NONE ? nb::none() : copyToArray(state);
+}
+
+void Runner::setState(size_t index, nb::handle value) {
+  if (index >= model.state_count)
+    throw nb::index_error();
+  mx_tensor state;
+  nb::object owner = viewArray(value, model.states[index], state);
+  Lease slot(*this);
+  slot->check(mx_set_state(slot->context, index, &state));
+}
+
+void mx::python::bindRunner(nb::module_ &module) {
+  nb::class_<Runner>(module, "Runner")
+      .def(nb::init<std::shared_ptr<Library>, int32_t>())
+      .def("run", &Runner::run, nb::arg().none(), nb::arg())
+      .def("reset_state", &Runner::resetState)
+      .def("get_state", &Runner::getState)
+      .def("set_state", &Runner::setState);
+}
