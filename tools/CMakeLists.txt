@@ -1,1 +1,2 @@
+add_subdirectory(mx-lsp-server)
 add_subdirectory(mx-opt)

@@ -1,1 +1,1 @@
-mx_add_component(MxPipelines Registration.cpp)
+mx_add_component(MxPipelines Registration.cpp Stages.cpp)

@@ -13,6 +13,7 @@
 #include "mx/Conversion/TextToLinalg/TextToLinalg.h"
 #include "mx/Dialect/Lstm/Lstm.h"
 #include "mx/Dialect/Text/Text.h"
+#include "mx/Plugin/Passes.h"
 
 using namespace mlir;
 
@@ -28,4 +29,5 @@ void mx::registerDialects(DialectRegistry &registry) {
 void mx::registerPasses() {
   registerAllPasses();
   registerLstmToLinalgPasses();
+  registerPluginPasses();
 }

@@ -6,6 +6,7 @@ mx_add_component(
   Evaluator.cpp
   Files.cpp
   InterpretLinalg.cpp
+  Patterns.cpp
   ScalarFunctions.cpp
   Signature.cpp
   StridedTensor.cpp)
@@ -16,3 +17,7 @@ set_source_files_properties(
 set_source_files_properties(
   Files.cpp PROPERTIES COMPILE_DEFINITIONS
                        MX_LLVM_TOOLS_DIR="${LLVM_TOOLS_BINARY_DIR}")
+list(GET MLIR_INCLUDE_DIRS 0 mlir_include_dir)
+set_source_files_properties(
+  Patterns.cpp PROPERTIES COMPILE_DEFINITIONS
+                          MX_MLIR_INCLUDE_DIR="${mlir_include_dir}")

@@ -1,0 +1,50 @@
+//===- Patterns.cpp - Rewrite patterns from a file ------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "mx/Support/Patterns.h"
+
+#include "mlir/Parser/Parser.h"
+#include "mx/Support/Files.h"
+#include "llvm/Support/Path.h"
+
+#include <dlfcn.h>
+
+using namespace mlir;
+using namespace mlir::mx;
+
+/// Returns the folder of mx's headers, which lies beside that of libMx.
+static std::string getIncludeDirectory() {
+  Dl_info library;
+  dladdr(reinterpret_cast<void *>(&getIncludeDirectory), &library);
+  return (llvm::sys::path::parent_path(library.dli_fname) + "/../include")
+      .str();
+}
+
+static llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
+compilePdll(StringRef path) {
+  llvm::Expected<TemporaryDirectory> directory = TemporaryDirectory::create();
+  if (!directory)
+    return directory.takeError();
+  std::string output = directory->getPath("patterns.mlir");
+  StringRef folder = llvm::sys::path::parent_path(path);
+  if (llvm::Error error = runLlvmTool(
+          "mlir-pdll", {"-x=mlir", "-I", folder.empty() ? "." : folder, "-I",
+                        getIncludeDirectory(), "-I", MX_MLIR_INCLUDE_DIR, "-o",
+                        output, "--", path}))
+    return llvm::createFileError(path, std::move(error));
+  return readFile(output);
+}
+
+OwningOpRef<ModuleOp> mx::readPatternFile(StringRef path,
+                                          MLIRContext *context) {
+  auto file =
+      path.ends_with_insensitive(".pdll") ? compilePdll(path) : readFile(path);
+  if (!file) {
+    emitError(UnknownLoc::get(context), llvm::toString(file.takeError()));
+    return nullptr;
+  }
+  return parseSourceString<ModuleOp>((*file)->getBuffer(), context, path);
+}

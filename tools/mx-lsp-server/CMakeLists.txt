@@ -1,0 +1,1 @@
+mx_add_tool(mx-lsp-server mx-lsp-server.cpp)
