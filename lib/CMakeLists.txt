@@ -6,6 +6,8 @@ target_link_options(Mx PRIVATE LINKER:--no-undefined)
 
 add_subdirectory(Conversion/LstmToLinalg)
 add_subdirectory(Conversion/TextToLinalg)
+add_subdirectory(Dataflow)
+add_subdirectory(Dialect/Dataflow)
 add_subdirectory(Dialect/Lstm)
 add_subdirectory(Dialect/Text)
 add_subdirectory(Pipelines)

@@ -7,6 +7,8 @@ foreach(record IN LISTS records)
 endforeach()
 
 add_subdirectory(Conversion/LstmToLinalg)
+add_subdirectory(Dataflow)
+add_subdirectory(Dialect/Dataflow)
 add_subdirectory(Dialect/Lstm)
 add_subdirectory(Dialect/Text)
 add_subdirectory(Plugin)

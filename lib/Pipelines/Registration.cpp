@@ -11,6 +11,8 @@
 #include "mlir/InitAllPasses.h"
 #include "mx/Conversion/LstmToLinalg/LstmToLinalg.h"
 #include "mx/Conversion/TextToLinalg/TextToLinalg.h"
+#include "mx/Dataflow/Passes.h"
+#include "mx/Dialect/Dataflow/Dataflow.h"
 #include "mx/Dialect/Lstm/Lstm.h"
 #include "mx/Dialect/Text/Text.h"
 #include "mx/Plugin/Passes.h"
@@ -20,6 +22,7 @@ using namespace mlir;
 void mx::registerDialects(DialectRegistry &registry) {
   registerAllDialects(registry);
   registerAllExtensions(registry);
+  registry.insert<dataflow::DataflowDialect>();
   registry.insert<lstm::LstmDialect>();
   addLinalgLowering(registry, populateLstmToLinalg);
   registry.insert<text::TextDialect>();
@@ -30,4 +33,5 @@ void mx::registerPasses() {
   registerAllPasses();
   registerLstmToLinalgPasses();
   registerPluginPasses();
+  dataflow::registerDataflowPasses();
 }

@@ -1,0 +1,38 @@
+//===- CodeGenerator.cpp - Finding a device's code generator --------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "mx/Dataflow/CodeGenerator.h"
+
+#include "mlir/Tools/Plugins/DialectPlugin.h"
+
+using namespace mlir;
+using namespace mlir::mx::dataflow;
+
+CodeGenerator::~CodeGenerator() = default;
+
+FailureOr<const CodeGenerator *>
+mx::dataflow::findCodeGenerator(const Device &device, MLIRContext *context) {
+  auto *dialect = context->getOrLoadDialect<DataflowDialect>();
+  auto refuse = [&] {
+    return emitError(UnknownLoc::get(context))
+           << "device " << device.name << ": ";
+  };
+  if (!device.plugin.empty()) {
+    llvm::Expected<DialectPlugin> plugin = DialectPlugin::load(device.plugin);
+    if (!plugin)
+      return refuse() << "'plugin': " << toString(plugin.takeError());
+    // A context's own registry must not change while passes run.
+    DialectRegistry registry;
+    plugin->registerDialectRegistryCallbacks(registry);
+    registry.applyExtensions(dialect);
+  }
+  const CodeGenerator *generator =
+      dialect->getCodeGenerator(device.codeGenerator);
+  if (!generator && device.codeGenerator != kHostGenerator)
+    return refuse() << "'code_generator' is '" << device.codeGenerator
+                    << "', which no loaded plugin provides";
+  return generator;
+}
