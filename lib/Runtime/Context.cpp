@@ -30,6 +30,8 @@ static bool hasFeatures(const Program &program) {
 
 static void destroyContext(mx_context *handle) {
   auto *context = static_cast<Context *>(handle);
+  if (auto *release = context->getProgram().release)
+    release(context);
   context->pool.stop();
   size_t results = context->model->output_count + context->model->state_count;
   for (size_t index = 0; context->results && index < results; ++index) {

@@ -22,6 +22,7 @@ class ThreadPool {
 public:
   /// Sets the most parts that a job is cut into.
   void setThreads(int64_t count) { threads = count; }
+  int64_t getThreads() const { return threads; }
 
   /// Implements `mxrt_parallel`.
   void run(mxrt_task task, void *closure, int64_t limit) {

@@ -41,7 +41,12 @@ typedef enum mx_status {
   MX_MODEL_ERROR = 2,
   MX_OUT_OF_MEMORY = 3,
   /// This processor lacks instructions that the model was compiled for.
-  MX_UNSUPPORTED_PROCESSOR = 4
+  MX_UNSUPPORTED_PROCESSOR = 4,
+  // Only the asynchronous runtime returns these.
+  MX_TIMEOUT = 5,
+  MX_END_OF_STREAM = 6,
+  MX_STOPPED = 7,
+  MX_CALLBACK_FAILED = 8
 } mx_status;
 
 /// Element types, numbered as in ONNX. A bool is one byte, 0 or 1.
@@ -100,6 +105,29 @@ typedef struct mx_kernel_profile {
   int64_t flops;
 } mx_kernel_profile;
 
+/// Part of a partitioned model, which can work on a frame of its own.
+typedef struct mx_stage {
+  const char *name;
+  /// Holds the state that is resident in the stage.
+  const struct mx_model *model;
+  /// The value that each of its inputs takes.
+  const int64_t *sources;
+} mx_stage;
+
+/// How `--device` divided a model. Values are numbered from the model's inputs
+/// on through the outputs of each stage.
+typedef struct mx_partition {
+  /// A JSON object that says what runs where.
+  const char *report;
+  /// The streams that the device takes at once, or 0 for any number.
+  int64_t max_streams;
+  /// None if frames cannot overlap.
+  const mx_stage *stages;
+  size_t stage_count;
+  /// With stages: the value that each of the model's outputs is.
+  const int64_t *results;
+} mx_partition;
+
 typedef struct mx_functions mx_functions;
 
 typedef struct mx_model {
@@ -121,6 +149,8 @@ typedef struct mx_model {
   size_t state_count;
   const mx_property *properties;
   size_t property_count;
+  /// Null unless the model was compiled for a device.
+  const mx_partition *partition;
 } mx_model;
 
 /// The type of `<name>_model`, the one function that a model exports.
@@ -266,6 +296,14 @@ static inline const char *mx_get_status_name(mx_status status) {
     return "out of memory";
   case MX_UNSUPPORTED_PROCESSOR:
     return "this processor lacks instructions that the model was compiled for";
+  case MX_TIMEOUT:
+    return "timed out";
+  case MX_END_OF_STREAM:
+    return "end of stream";
+  case MX_STOPPED:
+    return "stopped";
+  case MX_CALLBACK_FAILED:
+    return "a callback failed";
   }
   return "unknown status";
 }

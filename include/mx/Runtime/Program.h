@@ -41,6 +41,8 @@ struct Program {
   /// `mxrt_main` and `mxrt_slot_count`.
   int32_t (*main)(mxrt_frame *);
   const int64_t *slotCount;
+  /// Frees what a context holds on a device. It may be null.
+  void (*release)(mxrt_frame *);
   /// For each argument of the entry function, its position among the inputs
   /// followed by the states. Likewise for results and outputs.
   const int64_t *argumentPorts;

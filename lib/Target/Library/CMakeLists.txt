@@ -1,12 +1,15 @@
 mx_add_component(
   MxTargetLibrary
+  DeviceLinker.cpp
   Embedded.cpp
   Features.cpp
   Header.cpp
   Interface.cpp
   Linker.cpp
   Object.cpp
-  Program.cpp)
+  Partition.cpp
+  Program.cpp
+  Schedule.cpp)
 
 set(runtime ${PROJECT_BINARY_DIR}/lib/Runtime)
 set(header ${PROJECT_SOURCE_DIR}/include/mx/Runtime/Model.h)

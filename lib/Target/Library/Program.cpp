@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "mx/Runtime/Program.h"
+#include "DataBuilder.h"
 #include "Features.h"
 #include "mx/Target/Library/Library.h"
 #include "llvm/ADT/StringExtras.h"
@@ -12,14 +13,12 @@
 
 using namespace mlir;
 using namespace mlir::mx;
-using llvm::Constant;
 
 namespace {
 /// Builds the structures of `Model.h` and `Program.h`, member by member.
-class DataBuilder {
+class ProgramBuilder : DataBuilder {
 public:
-  explicit DataBuilder(llvm::Module &module)
-      : module(module), b(module.getContext()) {}
+  using DataBuilder::DataBuilder;
 
   llvm::GlobalVariable *getProgram(const ModelInterface &interface,
                                    const ModelInfo &info,
@@ -41,10 +40,11 @@ public:
          b.getInt64(interface.outputs.size()), getArray(interface.states, port),
          b.getInt64(interface.states.size()),
          getArray(interface.properties, property),
-         b.getInt64(interface.properties.size())});
+         b.getInt64(interface.properties.size()),
+         takeSymbol("mxrt_partition")});
     return addGlobal(getStruct(
         {model, takeSymbol("mxrt_main"), takeSymbol("mxrt_slot_count"),
-         getIntegers(interface.argumentPorts),
+         takeSymbol("mxrt_release"), getIntegers(interface.argumentPorts),
          getIntegers(interface.resultPorts),
          getArray(interface.stateSizes,
                   [&](const auto &sizes) { return getArray(sizes, source); }),
@@ -59,7 +59,7 @@ private:
                                [&](StringRef name) { return getString(name); }),
                       port.defaultValue
                           ? getTensor(port.type, *port.defaultValue)
-                          : llvm::ConstantPointerNull::get(b.getPtrTy())});
+                          : getNull()});
   }
 
   Constant *getTensor(mx_type type, const ConstantData &value) {
@@ -67,52 +67,21 @@ private:
     for (int64_t copies = value.isSplat ? value.type.getNumElements() : 1;
          copies > 0; --copies)
       bytes.append(value.bytes.begin(), value.bytes.end());
-    llvm::GlobalVariable *data = addGlobal(llvm::ConstantDataArray::getString(
-        b.getContext(), bytes, /*AddNull=*/false));
-    data->setAlignment(llvm::Align(64));
     return addGlobal(
         getStruct({b.getInt32(type), b.getInt32(value.type.getRank()),
-                   getIntegers(value.type.getShape()), data}));
+                   getIntegers(value.type.getShape()), getBytes(bytes)}));
   }
 
-  /// Makes a definition private, and frees its name.
+  /// Makes a definition private, and frees its name. Only a partitioned model
+  /// has all of them.
   Constant *takeSymbol(StringRef name) {
     llvm::GlobalValue *symbol = module.getNamedValue(name);
-    assert(symbol && "generated code defines all that Abi.h says it does");
+    if (!symbol)
+      return getNull();
     symbol->setLinkage(llvm::GlobalValue::InternalLinkage);
     symbol->setName(name + ".model");
     return symbol;
   }
-
-  Constant *getStruct(ArrayRef<Constant *> members) {
-    return llvm::ConstantStruct::getAnon(b.getContext(), members);
-  }
-
-  /// Returns a pointer to what `convert` makes of each item.
-  Constant *getArray(const auto &items, auto convert) {
-    return addGlobal(getStruct(
-        llvm::to_vector_of<Constant *>(llvm::map_range(items, convert))));
-  }
-
-  Constant *getIntegers(ArrayRef<int64_t> values) {
-    return addGlobal(llvm::ConstantDataArray::get(b.getContext(), values));
-  }
-
-  Constant *getString(StringRef text) {
-    return b.CreateGlobalString(text, "", /*AddressSpace=*/0, &module);
-  }
-
-  llvm::GlobalVariable *addGlobal(Constant *value) {
-    auto *global = new llvm::GlobalVariable(module, value->getType(),
-                                            /*isConstant=*/true,
-                                            llvm::GlobalValue::PrivateLinkage,
-                                            value, "description");
-    global->setAlignment(llvm::Align(8));
-    return global;
-  }
-
-  llvm::Module &module;
-  llvm::IRBuilder<> b;
 };
 } // namespace
 
@@ -122,7 +91,8 @@ mx::addProgram(llvm::Module &module, const ModelInterface &interface,
   llvm::Expected<FeatureWords> features = getFeatureWords(processor);
   if (!features)
     return features.takeError();
-  return DataBuilder(module).getProgram(interface, info, processor, *features);
+  return ProgramBuilder(module).getProgram(interface, info, processor,
+                                           *features);
 }
 
 void mx::addEntry(llvm::GlobalVariable &program, StringRef name) {
