@@ -4,6 +4,7 @@ add_library(Mx SHARED)
 target_link_libraries(Mx PUBLIC MLIR LLVM)
 target_link_options(Mx PRIVATE LINKER:--no-undefined)
 
+add_subdirectory(Async)
 add_subdirectory(Conversion/LstmToLinalg)
 add_subdirectory(Conversion/TextToLinalg)
 add_subdirectory(Dataflow)

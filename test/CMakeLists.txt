@@ -1,2 +1,3 @@
 configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
+add_subdirectory(Async)
 add_subdirectory(Dataflow)
