@@ -1,0 +1,63 @@
+# Each target first installs what it lacks. The build itself is CMake's.
+# MLIR_DIR and Halide_DIR, if set, name your own copies.
+
+BIN := .venv/bin
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS += -G Ninja -DPython_EXECUTABLE=$(CURDIR)/$(BIN)/python \
+  $(if $(MLIR_DIR),-DMLIR_DIR=$(MLIR_DIR)) \
+  $(if $(Halide_DIR),-DHalide_DIR=$(Halide_DIR))
+SOURCES = $(wildcard $(shell git ls-files -co --exclude-standard '*.c' '*.cpp' '*.h'))
+
+.PHONY: build demo test test-lit test-python lint format bench docs reference clean
+.NOTPARALLEL:
+
+build:
+	@cmake/setup.sh build
+	@$(BIN)/cmake -B build $(CMAKE_FLAGS) --log-level=WARNING
+	@$(BIN)/cmake --build build -j $(JOBS) --target all mx-develop
+
+demo: build
+	$(BIN)/python examples/demo/demo.py build/demo
+
+test: test-lit test-python
+
+test-lit: build
+	@cmake/setup.sh test
+	$(BIN)/lit -sv -j $(JOBS) build/test --xunit-xml-output build/lit.xml
+
+test-python: build
+	@cmake/setup.sh test
+	$(BIN)/pytest -q -n $(JOBS) --junit-xml build/pytest.xml
+
+lint: reference
+	@cmake/setup.sh test lint
+	$(BIN)/ruff format --check --quiet
+	$(BIN)/ruff check --quiet
+	$(BIN)/mypy
+	diff -ru docs/reference build/reference  # If they differ, run make docs.
+	@clang-format-22 --dry-run --Werror $(SOURCES)
+	run-clang-tidy-22 -quiet -hide-progress -j $(JOBS) -p build \
+	  '^$(CURDIR)/(lib|tools|python|examples)/'
+
+format:
+	@cmake/setup.sh lint
+	$(BIN)/ruff format --quiet
+	@clang-format-22 -i $(SOURCES)
+
+bench: build
+	@cmake/setup.sh test bench
+	$(BIN)/python -m benchmarks $(BENCH_FLAGS)
+
+# Rewrites the generated pages under docs/reference.
+docs: reference
+	cp build/reference/*.md docs/reference
+
+reference: build
+	@$(BIN)/cmake --build build --target mx-reference
+	@mkdir -p build/reference
+	@cp `find build/include -name '*.md' ! -name Passes.md` build/reference
+	@(echo '# Passes'; cat `find build/include -name Passes.md | LC_ALL=C sort`) \
+	  >build/reference/Passes.md
+
+clean:
+	rm -rf build
