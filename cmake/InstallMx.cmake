@@ -2,9 +2,12 @@
 # add themselves to the export set.
 include(CMakePackageConfigHelpers)
 
+set_target_properties(MxAsync PROPERTIES EXPORT_NAME Async)
 set_target_properties(MxTokenizer PROPERTIES EXPORT_NAME Tokenizer)
 set_target_properties(MxRegex PROPERTIES EXPORT_NAME Regex)
-install(TARGETS Mx MxTokenizer MxRegex EXPORT mx INCLUDES DESTINATION include)
+install(TARGETS Mx MxAsync MxTokenizer MxRegex EXPORT mx
+        INCLUDES DESTINATION include)
+install(DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/mx/devices DESTINATION lib/mx)
 
 install(DIRECTORY include/mx DESTINATION include
         FILES_MATCHING PATTERN *.h PATTERN *.td)

@@ -21,8 +21,10 @@ nanobind_add_module(
   src/Library.cpp
   src/Module.cpp
   src/Runner.cpp
+  src/Streams.cpp
   src/Tokenizer.cpp)
-target_link_libraries(_native PRIVATE MxTokenizer Python::NumPy ${CMAKE_DL_LIBS})
+target_link_libraries(_native PRIVATE MxAsync MxTokenizer Python::NumPy
+                                      ${CMAKE_DL_LIBS})
 
 nanobind_add_module(_regex ${flags} src/Regex.cpp)
 target_link_libraries(_regex PRIVATE MxRegex)

@@ -8,8 +8,8 @@
 
 #include "mlir/Dialect/PDL/IR/PDLOps.h"
 #include "mlir/Dialect/PDL/IR/PDLTypes.h"
-#include "mlir/Parser/Parser.h"
 #include "mlir/Rewrite/PatternApplicator.h"
+#include "mx/Support/Patterns.h"
 
 using namespace mlir;
 using namespace mlir::mx::dataflow;
@@ -33,7 +33,7 @@ FailureOr<OperatorOp> mx::dataflow::claim(StringRef kind,
   return claimed;
 }
 
-/// `Rewrite Claim(kind: Attr, results: ValueRange)` in PDLL. MLIR ends the
+/// `Rewrite Claim(kind: Attr, results: ValueRange)`. MLIR ends the
 /// process if a rewrite fails, so a claim that cannot be made does nothing.
 static void claimProducers(PatternRewriter &, Attribute kind,
                            ValueRange results) {
@@ -66,8 +66,7 @@ static LogicalResult verifyPatternOp(Operation *op) {
 
 LogicalResult mx::dataflow::loadClaimPatterns(StringRef path,
                                               RewritePatternSet &patterns) {
-  OwningOpRef<ModuleOp> module =
-      parseSourceFile<ModuleOp>(path, patterns.getContext());
+  OwningOpRef<ModuleOp> module = readPatternFile(path, patterns.getContext());
   if (!module ||
       module
           ->walk([](Operation *op) { return WalkResult(verifyPatternOp(op)); })

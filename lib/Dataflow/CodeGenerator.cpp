@@ -6,7 +6,7 @@
 
 #include "mx/Dataflow/CodeGenerator.h"
 
-#include "mlir/Tools/Plugins/DialectPlugin.h"
+#include "mx/Plugin/Plugin.h"
 
 using namespace mlir;
 using namespace mlir::mx::dataflow;
@@ -21,12 +21,10 @@ mx::dataflow::findCodeGenerator(const Device &device, MLIRContext *context) {
            << "device " << device.name << ": ";
   };
   if (!device.plugin.empty()) {
-    llvm::Expected<DialectPlugin> plugin = DialectPlugin::load(device.plugin);
-    if (!plugin)
-      return refuse() << "'plugin': " << toString(plugin.takeError());
     // A context's own registry must not change while passes run.
     DialectRegistry registry;
-    plugin->registerDialectRegistryCallbacks(registry);
+    if (llvm::Error error = loadPlugin(device.plugin, registry))
+      return refuse() << "'plugin': " << toString(std::move(error));
     registry.applyExtensions(dialect);
   }
   const CodeGenerator *generator =

@@ -6,8 +6,9 @@ session = ort.InferenceSession("model.onnx")
 outputs = session.run(None, {"x": x})
 """
 
+from ._async import AsyncRuntime, Stream
 from ._compiler import compile
-from ._errors import CompileError, Error, InvalidArgument, ModelError
+from ._errors import CompileError, Error, InvalidArgument, ModelError, Stopped
 from ._options import Options
 from ._ports import ModelMetadata, NodeArg
 from ._session import InferenceSession
@@ -24,6 +25,7 @@ from ._settings import (
 __version__ = "0.1.0"
 
 __all__ = [
+    "AsyncRuntime",
     "CompileError",
     "Error",
     "ExecutionMode",
@@ -36,6 +38,8 @@ __all__ = [
     "Options",
     "RunOptions",
     "SessionOptions",
+    "Stopped",
+    "Stream",
     "compile",
     "get_available_providers",
     "get_device",

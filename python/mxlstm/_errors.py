@@ -15,3 +15,7 @@ class InvalidArgument(Error, ValueError):
 
 class ModelError(Error, RuntimeError):
     """A check inside the model failed, or this processor cannot run it."""
+
+
+class Stopped(Error, RuntimeError):
+    """A stream was used after its runtime had stopped, or after it was closed."""

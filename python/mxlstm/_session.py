@@ -1,5 +1,6 @@
 """InferenceSession."""
 
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any, Self, Unpack
 
@@ -115,6 +116,11 @@ class InferenceSession:
         flags = model.flags if isinstance(model, Specializer) else self._flags
         emit = [*flags, f"--emit={stage}"]
         return _compiler.capture("mx-compile", self._source, emit).decode()
+
+    def get_partition(self) -> Any:
+        """Returns what `device` runs where, as a dictionary, or None without one."""
+        model = self._model
+        return json.loads(model.partition) if isinstance(model, Library) else None
 
     def new_stream(self) -> Self:
         """Returns a session that shares this one's code, with fresh state."""

@@ -106,6 +106,11 @@ void mx::python::bindLibrary(nb::module_ &module) {
               properties[property.key] = property.value;
             return properties;
           })
+      .def_prop_ro("partition",
+                   [](const Library &self) {
+                     const mx_partition *partition = self.model->partition;
+                     return partition ? partition->report : "null";
+                   })
       .def("copy_defaults", [](const Library &self) {
         nb::dict defaults;
         for (const mx_port &port :

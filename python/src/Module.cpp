@@ -26,5 +26,6 @@ NB_MODULE(_native, module) {
   importNumpy();
   bindLibrary(module);
   bindRunner(module);
+  bindStreams(module);
   bindTokenizer(module);
 }

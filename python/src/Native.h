@@ -81,6 +81,7 @@ private:
 void importNumpy();
 void bindLibrary(nb::module_ &module);
 void bindRunner(nb::module_ &module);
+void bindStreams(nb::module_ &module);
 void bindTokenizer(nb::module_ &module);
 
 } // namespace mx::python
