@@ -5,10 +5,12 @@
 //===----------------------------------------------------------------------===//
 
 #include "Hash.h"
+#include "Dispatch.h"
 
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -37,17 +39,18 @@ uint32_t mx_hash_xxhash(void *, const char *bytes, size_t size) {
   return XXH32(bytes, size, 0);
 }
 
-/// Absorbs the first `sizes[i]` bytes of each of `words`, four at most.
-#if defined(__x86_64__) && defined(__GLIBC__)
-[[gnu::target_clones("avx512f", "avx2", "default")]]
-#endif
-static void absorbWords(uint32_t *__restrict values, const uint32_t *words,
-                        const int32_t *sizes, size_t count) {
+/// Absorbs the first `sizes[i]` bytes of each of `words`, eight at most.
+MX_DISPATCHED
+static void absorbWords(uint32_t *__restrict values, const uint64_t *words,
+                        const size_t *sizes, size_t count) {
   for (size_t i = 0; i < count; ++i) {
     uint32_t value = values[i];
-    for (int k = 0; k < 4; ++k) {
-      uint32_t next = absorb(value, words[i] >> 8 * k & 0xFF);
-      value = k < sizes[i] ? next : value;
+    const uint32_t halves[] = {uint32_t(words[i]), uint32_t(words[i] >> 32)};
+    auto size = int32_t(std::min<size_t>(sizes[i], 8));
+#pragma GCC unroll 8
+    for (int k = 0; k < 8; ++k) {
+      uint32_t next = absorb(value, halves[k / 4] >> k % 4 * 8 & 0xFF);
+      value = k < size ? next : value;
     }
     values[i] = value;
   }
@@ -59,42 +62,42 @@ static void absorbWords(uint32_t *__restrict values, const uint32_t *words,
 void mx::text::hashBurstCrm114(const char *bytes, const size_t *bounds,
                                size_t count, uint32_t *hashes) {
   constexpr size_t fewestLanes = 4, widestVector = 16;
-  uint32_t values[MX_BURST], words[2][MX_BURST];
-  int32_t sizes[2][MX_BURST];
+  uint64_t words[MX_BURST];
+  size_t sizes[MX_BURST];
+  for (size_t i = 0; i < count; ++i) {
+    std::memcpy(&words[i], bytes + bounds[2 * i], 8);
+    sizes[i] = bounds[2 * i + 1] - bounds[2 * i];
+    hashes[i] = uint32_t(sizes[i]);
+  }
+  absorbWords(hashes, words, sizes, count);
+
   uint16_t tokens[MX_BURST];
+  size_t left = 0, offset = 8;
   for (size_t i = 0; i < count; ++i) {
-    tokens[i] = uint16_t(i);
-    hashes[i] = uint32_t(bounds[2 * i + 1] - bounds[2 * i]);
+    tokens[left] = uint16_t(i);
+    left += sizes[i] > 8;
   }
-
-  size_t offset = 0;
-  for (; count >= fewestLanes; offset += kHashOverread) {
-    for (size_t i = 0; i < count; ++i) {
-      size_t token = tokens[i], begin = bounds[2 * token] + offset;
-      std::memcpy(&words[0][i], bytes + begin, 4);
-      std::memcpy(&words[1][i], bytes + begin + 4, 4);
-      sizes[0][i] = int32_t(std::min<size_t>(bounds[2 * token + 1] - begin, 9));
-      sizes[1][i] = sizes[0][i] - 4;
-      values[i] = hashes[token];
+  for (; left >= fewestLanes; offset += 8) {
+    uint32_t values[MX_BURST];
+    size_t lanes = 0;
+    for (; lanes < left; ++lanes) {
+      size_t token = tokens[lanes], begin = bounds[2 * token] + offset;
+      std::memcpy(&words[lanes], bytes + begin, 8);
+      sizes[lanes] = bounds[2 * token + 1] - begin;
+      values[lanes] = hashes[token];
     }
-    size_t lanes = count;
     for (; lanes % widestVector; ++lanes)
-      values[lanes] = words[0][lanes] = words[1][lanes] = sizes[0][lanes] =
-          sizes[1][lanes] = 0;
-    absorbWords(values, words[0], sizes[0], lanes);
-    absorbWords(values, words[1], sizes[1], lanes);
+      values[lanes] = words[lanes] = sizes[lanes] = 0;
+    absorbWords(values, words, sizes, lanes);
 
-    size_t kept = 0;
-    for (size_t i = 0; i < count; ++i) {
-      uint16_t token = tokens[i];
-      hashes[token] = values[i];
-      tokens[kept] = token;
-      kept += sizes[0][i] > 8;
+    for (size_t i = 0, end = std::exchange(left, 0); i < end; ++i) {
+      hashes[tokens[i]] = values[i];
+      tokens[left] = tokens[i];
+      left += sizes[i] > 8;
     }
-    count = kept;
   }
 
-  for (size_t i = 0; i < count; ++i) {
+  for (size_t i = 0; i < left; ++i) {
     size_t token = tokens[i], begin = bounds[2 * token] + offset;
     hashes[token] =
         absorbAll(hashes[token], bytes + begin, bounds[2 * token + 1] - begin);

@@ -6,6 +6,8 @@
 
 #include "mx/Runtime/Tokenizer.h"
 
+#include "Dispatch.h"
+
 #include <algorithm>
 #include <bit>
 #include <cstring>
@@ -13,7 +15,7 @@
 static constexpr size_t kBlock = 64;
 
 /// Returns one bit for each of `kBlock` bytes, set if it is part of a word.
-static uint64_t classify(const char *bytes) {
+[[gnu::always_inline]] static inline uint64_t classify(const char *bytes) {
   uint8_t flags[kBlock];
   for (size_t i = 0; i < kBlock; ++i)
     flags[i] = uint8_t(bytes[i]) > ' ' && bytes[i] != 0x7F;
@@ -28,8 +30,9 @@ static uint64_t classify(const char *bytes) {
 }
 
 /// The bounds of words are the places where a byte's class differs from the one
-/// before. Reading them off a mask costs one unpredictable branch per block,
-/// where a loop over bytes has two per word.
+/// before. Reading them off a mask avoids the two unpredictable branches per
+/// word that a loop over bytes has.
+MX_DISPATCHED
 static ptrdiff_t splitWords(void *, mx_text *text, size_t *bounds,
                             size_t capacity) {
   const size_t size = text->size, limit = 2 * capacity;
@@ -44,10 +47,18 @@ static ptrdiff_t splitWords(void *, mx_text *text, size_t *bounds,
       std::copy(text->bytes + at, text->bytes + size, tail);
       mask = classify(tail);
     }
-    for (uint64_t edges = mask ^ (mask << 1 | inWord); edges && found < limit;
-         edges &= edges - 1)
-      bounds[found++] = at + std::countr_zero(edges);
+    uint64_t edges = mask ^ (mask << 1 | inWord);
     inWord = mask >> 63;
+    // Writing more bounds than most blocks have costs less than a loop's exit.
+    constexpr size_t usual = kBlock / 2;
+    if (found + usual <= limit) {
+      size_t *next = bounds + found;
+      found += std::min<size_t>(std::popcount(edges), usual);
+      for (size_t i = 0; i < usual; ++i, edges &= edges - 1)
+        next[i] = at + std::countr_zero(edges);
+    }
+    for (; edges && found < limit; edges &= edges - 1)
+      bounds[found++] = at + std::countr_zero(edges);
   }
 
   size_t count = found / 2;

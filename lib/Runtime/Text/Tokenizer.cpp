@@ -6,6 +6,7 @@
 
 #include "mx/Runtime/Tokenizer.h"
 
+#include "Dispatch.h"
 #include "Hash.h"
 
 #include <algorithm>
@@ -101,6 +102,19 @@ void mx_tokenizer::refill() {
   pieceSize -= taken;
 }
 
+/// Returns the longest token's size, or more than `size` if one is out of
+/// range.
+MX_DISPATCHED
+static size_t measureLongest(const size_t *bounds, size_t count, size_t size) {
+  size_t longest = 0, furthest = 0;
+  for (size_t i = 0; i < count; ++i) {
+    size_t begin = bounds[2 * i], end = bounds[2 * i + 1];
+    longest = std::max(longest, end - begin);
+    furthest = std::max(furthest, std::max(begin, end));
+  }
+  return furthest > size ? furthest : longest;
+}
+
 void mx_tokenizer::splitBurst(bool last) {
   const char *tooLong = "a token is longer than max_token_bytes";
   size_t bounds[2 * MX_BURST];
@@ -124,12 +138,9 @@ void mx_tokenizer::splitBurst(bool last) {
     return;
   }
 
-  bool valid = text.position > position && text.position <= size;
-  size_t longest = 0;
-  for (size_t i = 0; i < count; ++i) {
-    valid &= (bounds[2 * i] <= bounds[2 * i + 1]) & (bounds[2 * i + 1] <= size);
-    longest = std::max(longest, bounds[2 * i + 1] - bounds[2 * i]);
-  }
+  size_t longest = measureLongest(bounds, count, size);
+  bool valid =
+      longest <= size && text.position > position && text.position <= size;
   if (!valid || longest > options.max_token_bytes) {
     error = valid ? tooLong : "the splitter gave a position out of range";
     return;
