@@ -8,7 +8,7 @@ CMAKE_FLAGS += -G Ninja -DPython_EXECUTABLE=$(CURDIR)/$(BIN)/python \
   $(if $(Halide_DIR),-DHalide_DIR=$(Halide_DIR))
 SOURCES = $(wildcard $(shell git ls-files -co --exclude-standard '*.c' '*.cpp' '*.h'))
 
-.PHONY: build demo test test-lit test-python lint format bench docs reference clean
+.PHONY: build demo test test-lit test-python test-wheels wheels lint format bench docs reference clean
 .NOTPARALLEL:
 
 build:
@@ -28,6 +28,15 @@ test-lit: build
 test-python: build
 	@cmake/setup.sh test
 	$(BIN)/pytest -q -n $(JOBS) --junit-xml build/pytest.xml
+
+# Builds the last commit three more times, so make test leaves it out.
+test-wheels: build
+	@cmake/setup.sh test
+	MX_TEST_WHEELS=1 $(BIN)/pytest -q test/python/test_wheels.py
+
+wheels:
+	@cmake/setup.sh build
+	$(BIN)/pip wheel --no-deps -w dist . python/runtime
 
 lint: reference
 	@cmake/setup.sh test lint

@@ -28,8 +28,10 @@ class Options(TypedDict, total=False):
     precision: Literal["f32", "f16", "bf16", "int8"] | None
     #: A built-in device's name, or the path of a device file.
     device: PathLike | None
-    #: The paths of plugin libraries and PDLL files.
+    #: The paths of plugin libraries.
     plugins: Sequence[PathLike] | None
+    #: The paths of PDLL files.
+    patterns: Sequence[PathLike] | None
     #: Further flags for mx-compile, each as `--name` or `--name=value`.
     flags: Sequence[str] | None
 
@@ -70,6 +72,7 @@ _FLAGS: dict[str, Callable[[Any], list[str]]] = {
     "precision": lambda v: [f"--precision={v}"] if v != "f32" else [],
     "device": lambda v: [f"--device={_file(v)}"],
     "plugins": lambda v: [f"--plugin={_file(path)}" for path in _listed(v)],
+    "patterns": lambda v: [f"--patterns={_file(path)}" for path in _listed(v)],
     "flags": _listed,
 }
 
