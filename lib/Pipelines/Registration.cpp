@@ -9,10 +9,14 @@
 #include "mlir/InitAllDialects.h"
 #include "mlir/InitAllExtensions.h"
 #include "mlir/InitAllPasses.h"
+#include "mx/Conversion/HostToLLVM/Passes.h"
 #include "mx/Conversion/LstmToLinalg/LstmToLinalg.h"
+#include "mx/Conversion/TensorToHost/Passes.h"
 #include "mx/Conversion/TextToLinalg/TextToLinalg.h"
 #include "mx/Dataflow/Passes.h"
 #include "mx/Dialect/Dataflow/Dataflow.h"
+#include "mx/Dialect/Host/Host.h"
+#include "mx/Dialect/Host/Passes.h"
 #include "mx/Dialect/Lstm/Lstm.h"
 #include "mx/Dialect/Text/Text.h"
 #include "mx/Plugin/Passes.h"
@@ -23,6 +27,7 @@ void mx::registerDialects(DialectRegistry &registry) {
   registerAllDialects(registry);
   registerAllExtensions(registry);
   registry.insert<dataflow::DataflowDialect>();
+  registry.insert<host::HostDialect>();
   registry.insert<lstm::LstmDialect>();
   addLinalgLowering(registry, populateLstmToLinalg);
   registry.insert<text::TextDialect>();
@@ -32,6 +37,9 @@ void mx::registerDialects(DialectRegistry &registry) {
 void mx::registerPasses() {
   registerAllPasses();
   registerLstmToLinalgPasses();
+  registerTensorToHostPasses();
+  host::registerHostPasses();
+  registerHostToLLVMPasses();
   registerPluginPasses();
   dataflow::registerDataflowPasses();
 }

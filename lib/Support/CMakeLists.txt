@@ -9,7 +9,8 @@ mx_add_component(
   Patterns.cpp
   ScalarFunctions.cpp
   Signature.cpp
-  StridedTensor.cpp)
+  StridedTensor.cpp
+  Timeline.cpp)
 
 # This copies every weight, so it is optimised in debug builds too.
 set_source_files_properties(

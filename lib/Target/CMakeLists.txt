@@ -1,1 +1,2 @@
 mx_add_component(MxTarget Processor.cpp)
+add_subdirectory(LLVM)

@@ -1,0 +1,20 @@
+//===- Passes.h - Declares the conversion -----------------------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MX_CONVERSION_HOSTTOLLVM_PASSES_H
+#define MX_CONVERSION_HOSTTOLLVM_PASSES_H
+
+#include "mlir/Pass/Pass.h"
+
+namespace mlir::mx {
+
+#define GEN_PASS_DECL
+#define GEN_PASS_REGISTRATION
+#include "mx/Conversion/HostToLLVM/Passes.h.inc"
+
+} // namespace mlir::mx
+
+#endif // MX_CONVERSION_HOSTTOLLVM_PASSES_H

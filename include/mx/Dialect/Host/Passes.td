@@ -1,0 +1,40 @@
+//===- Passes.td - Passes over host code -------------------*- tablegen -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MX_DIALECT_HOST_PASSES_TD
+#define MX_DIALECT_HOST_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def PlanMemoryPass : Pass<"plan-memory", "func::FuncOp"> {
+  let summary = "Places buffers in the workspace";
+  let description = [{
+    Replaces each `host.alloc`. Buffers of constant size are packed into slot 0,
+    and each of the others takes a whole slot. Buffers that are never live
+    together share their place. A slot whose size does not change in a loop is
+    reserved before the loop.
+
+    A buffer that a loop carries gets two places, and each iteration takes the
+    one that its argument is not in.
+  }];
+  let dependentDialects = ["arith::ArithDialect"];
+}
+
+def OutlineLoopsPass : Pass<"outline-loops", "ModuleOp"> {
+  let summary = "Lowers linalg ops to loops, in functions of their own";
+  let description = [{
+    Lowers each linalg op on memrefs to a loop nest. The nest moves into a
+    private function, which equal nests share, because LLVM takes more than
+    linear time over one function with thousands of loops. An op of one
+    iteration stays where it is.
+  }];
+  let dependentDialects = [
+    "affine::AffineDialect", "arith::ArithDialect", "memref::MemRefDialect",
+    "scf::SCFDialect"
+  ];
+}
+
+#endif // MX_DIALECT_HOST_PASSES_TD

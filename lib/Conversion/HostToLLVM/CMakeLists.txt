@@ -1,0 +1,1 @@
+mx_add_component(MxHostToLLVM HostToLLVM.cpp Patterns.cpp)

@@ -1,0 +1,2 @@
+mx_add_component(MxTensorToHost Bufferizer.cpp ControlFlow.cpp TensorOps.cpp
+                 TensorToHost.cpp)

@@ -1,0 +1,1 @@
+mx_add_component(MxHostDialect HostOps.cpp OutlineLoops.cpp PlanMemory.cpp)

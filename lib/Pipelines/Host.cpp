@@ -1,0 +1,37 @@
+//===- Host.cpp - From tensors to the LLVM dialect ------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "mx/Pipelines/Lowering.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Transforms/Passes.h"
+#include "mx/Conversion/HostToLLVM/Passes.h"
+#include "mx/Conversion/TensorToHost/Passes.h"
+#include "mx/Dialect/Host/Passes.h"
+
+using namespace mlir;
+
+static void addCleanup(OpPassManager &pm) {
+  pm.addNestedPass<func::FuncOp>(createCanonicalizerPass());
+  pm.addNestedPass<func::FuncOp>(createCSEPass());
+}
+
+void mx::buildHostPipeline(OpPassManager &pm, const LoweringOptions &options) {
+  pm.addPass(createInlinerPass({}, [](OpPassManager &) {}));
+  // Equal sizes become one value, which shows which slices are contiguous.
+  addCleanup(pm);
+  pm.addPass(createConvertTensorToHostPass());
+  pm.addPass(createSymbolDCEPass());
+
+  // A size that has left its loop lets its buffer be reserved before the loop.
+  addCleanup(pm);
+  pm.addNestedPass<func::FuncOp>(createLoopInvariantCodeMotionPass());
+  pm.addNestedPass<func::FuncOp>(host::createPlanMemoryPass());
+
+  pm.addPass(host::createOutlineLoopsPass());
+  addCleanup(pm);
+  pm.addPass(createConvertHostToLLVMPass());
+}
