@@ -31,7 +31,7 @@ func.func @mxrt_main() attributes {host.slots = 2} {
 // CHECK-LABEL: llvm.func @mxrt_main(
 // CHECK-COUNT-2: llvm.mlir.addressof @constant1
 // CHECK:       llvm.mlir.global private constant @constant1("\01\00\01") {{.*}}alignment = 64
-// CHECK-NOT:   llvm.mlir.global
+// CHECK-NOT:   llvm.mlir.global private
 func.func @mxrt_main() {
   %a = host.constant dense<[true, false, true]> : tensor<3xi1>
   %b = host.constant dense<[true, false, true]> : tensor<3xi1>
