@@ -50,6 +50,9 @@ OpFoldResult mx::getSize(ImplicitLocOpBuilder &b, Value tensor, int64_t dim) {
       return getAsOpFoldResult(empty.getDynamicSize(dim));
     } else if (auto expand = dyn_cast_or_null<tensor::ExpandShapeOp>(op)) {
       return expand.getMixedOutputShape()[dim];
+    } else if (auto slice = dyn_cast_or_null<tensor::ExtractSliceOp>(op)) {
+      llvm::SmallBitVector kept = ~slice.getDroppedDims();
+      return slice.getMixedSizes()[*std::next(kept.set_bits_begin(), dim)];
     } else if (auto concat = dyn_cast_or_null<tensor::ConcatOp>(op);
                concat && int64_t(concat.getDim()) != dim) {
       tensor = concat.getInputs().front();
