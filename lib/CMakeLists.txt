@@ -5,6 +5,7 @@ target_link_libraries(Mx PUBLIC MLIR LLVM)
 target_link_options(Mx PRIVATE LINKER:--no-undefined)
 
 add_subdirectory(Async)
+add_subdirectory(Autodiff)
 add_subdirectory(Conversion/HostToLLVM)
 add_subdirectory(Conversion/LstmToLinalg)
 add_subdirectory(Conversion/TensorToHost)

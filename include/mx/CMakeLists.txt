@@ -6,6 +6,7 @@ foreach(record IN LISTS records)
   configure_file(${record} ${record} COPYONLY)
 endforeach()
 
+add_subdirectory(Autodiff)
 add_subdirectory(Conversion/HostToLLVM)
 add_subdirectory(Conversion/LstmToLinalg)
 add_subdirectory(Conversion/TensorToHost)

@@ -9,6 +9,7 @@
 #include "mlir/InitAllDialects.h"
 #include "mlir/InitAllExtensions.h"
 #include "mlir/InitAllPasses.h"
+#include "mx/Autodiff/Autodiff.h"
 #include "mx/Conversion/HostToLLVM/Passes.h"
 #include "mx/Conversion/LstmToLinalg/LstmToLinalg.h"
 #include "mx/Conversion/TensorToHost/Passes.h"
@@ -26,6 +27,7 @@ using namespace mlir;
 void mx::registerDialects(DialectRegistry &registry) {
   registerAllDialects(registry);
   registerAllExtensions(registry);
+  registerDerivativeRules(registry);
   registry.insert<dataflow::DataflowDialect>();
   registry.insert<host::HostDialect>();
   registry.insert<lstm::LstmDialect>();
@@ -36,6 +38,7 @@ void mx::registerDialects(DialectRegistry &registry) {
 
 void mx::registerPasses() {
   registerAllPasses();
+  registerAutodiffPasses();
   registerLstmToLinalgPasses();
   registerTensorToHostPasses();
   host::registerHostPasses();

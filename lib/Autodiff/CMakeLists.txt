@@ -1,0 +1,22 @@
+mx_add_component(
+  MxAutodiff
+  Activity.cpp
+  Arithmetic.cpp
+  Autodiff.cpp
+  ControlFlowRules.cpp
+  Derivatives.cpp
+  ElementwiseRule.cpp
+  Halves.cpp
+  Invariants.cpp
+  LinalgBody.cpp
+  LinalgRules.cpp
+  LoopRule.cpp
+  Loops.cpp
+  Residuals.cpp
+  ScalarRules.cpp
+  Scatter.cpp
+  Simplify.cpp
+  Sinking.cpp
+  Sweeps.cpp
+  Tapes.cpp
+  TensorRules.cpp)

@@ -1,0 +1,25 @@
+//===- Simplify.h - Tidying before and after --------------------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MX_LIB_AUTODIFF_SIMPLIFY_H
+#define MX_LIB_AUTODIFF_SIMPLIFY_H
+
+#include "mlir/IR/BuiltinOps.h"
+
+namespace mlir::mx::autodiff {
+
+/// Inlines the functions that are called once, so that their values can be
+/// stored rather than computed again, and merges equal expressions, so that
+/// each is differentiated once.
+void simplifyPrimal(ModuleOp module);
+
+/// Removes what the rules built and nothing needs, and merges what they built
+/// twice.
+void simplifyDerivative(ModuleOp module);
+
+} // namespace mlir::mx::autodiff
+
+#endif // MX_LIB_AUTODIFF_SIMPLIFY_H
