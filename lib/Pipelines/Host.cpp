@@ -11,11 +11,12 @@
 #include "mx/Conversion/HostToLLVM/Passes.h"
 #include "mx/Conversion/TensorToHost/Passes.h"
 #include "mx/Dialect/Host/Passes.h"
+#include "mx/Support/Canonicalize.h"
 
 using namespace mlir;
 
 static void addCleanup(OpPassManager &pm) {
-  pm.addNestedPass<func::FuncOp>(createCanonicalizerPass());
+  pm.addNestedPass<func::FuncOp>(mx::createSoundCanonicalizer());
   pm.addNestedPass<func::FuncOp>(createCSEPass());
 }
 

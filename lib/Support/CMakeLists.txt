@@ -1,6 +1,7 @@
 mx_add_component(
   MxSupport
   Builders.cpp
+  Canonicalize.cpp
   Constants.cpp
   Elements.cpp
   Evaluator.cpp

@@ -1,0 +1,24 @@
+//===- Canonicalize.h - Canonicalisation that is safe -----------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MX_SUPPORT_CANONICALIZE_H
+#define MX_SUPPORT_CANONICALIZE_H
+
+#include "mlir/Pass/Pass.h"
+
+namespace mlir::mx {
+
+/// Returns the labels of upstream's canonicalisation patterns that can change a
+/// program's results. Give them to a `FrozenRewritePatternSet` that may hold
+/// those patterns.
+ArrayRef<std::string> getUnsoundPatterns();
+
+/// Creates upstream's canonicaliser, without those patterns.
+std::unique_ptr<Pass> createSoundCanonicalizer();
+
+} // namespace mlir::mx
+
+#endif // MX_SUPPORT_CANONICALIZE_H
