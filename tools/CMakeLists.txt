@@ -1,2 +1,3 @@
 add_subdirectory(mx-lsp-server)
 add_subdirectory(mx-opt)
+add_subdirectory(mx-translate)

@@ -20,6 +20,7 @@
 #include "mx/Dialect/Host/Passes.h"
 #include "mx/Dialect/Lstm/Lstm.h"
 #include "mx/Dialect/Text/Text.h"
+#include "mx/Import/Onnx/Import.h"
 #include "mx/Plugin/Passes.h"
 
 using namespace mlir;
@@ -27,6 +28,7 @@ using namespace mlir;
 void mx::registerDialects(DialectRegistry &registry) {
   registerAllDialects(registry);
   registerAllExtensions(registry);
+  registerOnnxOperators(registry);
   registerDerivativeRules(registry);
   registry.insert<dataflow::DataflowDialect>();
   registry.insert<host::HostDialect>();

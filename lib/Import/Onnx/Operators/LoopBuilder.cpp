@@ -1,0 +1,439 @@
+//===- LoopBuilder.cpp - Building the loop of Loop and Scan ---------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+// The body is first imported on the guess that no carried tensor changes its
+// sizes, and again whenever a guess proves wrong or a counter comes to light.
+//
+// Where the condition depends on counters alone, the passes are counted first.
+// The loop is then an `scf.for` that fills stacks of a known height, and later
+// passes treat it like an LSTM's. Any other is an `scf.while`, and its stacks
+// grow by doubling.
+
+#include "LoopBuilder.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/IRMapping.h"
+
+using namespace mlir;
+using namespace mlir::mx::importer;
+
+namespace {
+/// How a carried value gets from one pass to the next.
+struct Carried {
+  enum class Kind {
+    Tensor,
+    Scalar,
+    /// Goes up by `step`, so it is computed from the number of the pass.
+    Counter,
+    /// Is only appended to, so it is a stack.
+    Sequence
+  };
+
+  bool isArgument() const {
+    return kind == Kind::Tensor || kind == Kind::Scalar;
+  }
+
+  OnnxValue init;
+  Kind kind;
+  /// The dimensions of a tensor whose sizes change.
+  llvm::SmallBitVector varying;
+  Expr step = 0;
+  /// What the body takes and gives in the current draft.
+  Value argument, next;
+};
+
+/// Tensors that the passes pile up along a first axis.
+struct Stack {
+  /// What one pass adds.
+  Value chunk;
+  /// The chunk's sizes, and which of them are known before the loop.
+  Shape shape;
+  llvm::SmallBitVector isInvariant;
+  /// The result that it belongs to.
+  size_t result;
+  /// Its place among the loop's values. A growing one has its height next.
+  size_t position = 0;
+  bool grows = false;
+};
+
+class LoopBuilder {
+public:
+  LoopBuilder(Node &node, Expr limit, Expr enters, const Values &inits);
+
+  FailureOr<Values> build(BodyFn body);
+
+private:
+  /// Returns whether all guesses held.
+  FailureOr<bool> draftBody(BodyFn body);
+  Value getCounter(const Carried &value, Expr passes);
+  Value bind(const Carried &value, Value source);
+  FailureOr<bool> revise(Carried &value, const OnnxValue &next);
+  void addStack(Value chunk, size_t result);
+  std::optional<Expr> countPasses();
+  SmallVector<Value>
+  buildWhile(ValueRange inits,
+             function_ref<SmallVector<Value>(ValueRange)> body);
+  void startStack(Stack &stack, std::optional<Expr> passes);
+  void appendChunk(const Stack &stack);
+
+  Node &node;
+  Expr limit, enters, proceeds = true;
+  SmallVector<Carried> carried;
+  SmallVector<Stack> stacks;
+  std::optional<Draft> draft;
+  Values results;
+  /// The loop's values before the first pass and after each.
+  SmallVector<Value> inits, yields;
+};
+} // namespace
+
+LoopBuilder::LoopBuilder(Node &node, Expr limit, Expr enters,
+                         const Values &inits)
+    : node(node), limit(max(limit, 0)), enters(enters) {
+  for (const OnnxValue &init : inits)
+    carried.push_back(
+        {init,
+         init.isSequence()              ? Carried::Kind::Sequence
+         : isScalarInteger(init.tensor) ? Carried::Kind::Scalar
+                                        : Carried::Kind::Tensor,
+         llvm::SmallBitVector(init.tensor ? getRank(init.tensor) : 0)});
+}
+
+static Type getArgumentType(const Carried &value) {
+  auto type = cast<ShapedType>(value.init.tensor.getType());
+  if (value.kind == Carried::Kind::Scalar)
+    return type.getElementType();
+  SmallVector<int64_t> shape(type.getShape());
+  for (int dim : value.varying.set_bits())
+    shape[dim] = ShapedType::kDynamic;
+  return type.clone(shape);
+}
+
+Value LoopBuilder::getCounter(const Carried &value, Expr passes) {
+  Expr count =
+      toIndex(node.getScalar(value.init.tensor)) + passes * toIndex(value.step);
+  return convert(node, count, getElementType(value.init.tensor)).getValue();
+}
+
+/// Returns the tensor that an argument or a result of the loop stands for.
+Value LoopBuilder::bind(const Carried &value, Value source) {
+  auto type = cast<ShapedType>(value.init.tensor.getType());
+  if (value.kind != Carried::Kind::Tensor)
+    return fromElements(node, type.getShape(), Expr(node, source),
+                        type.getElementType());
+  for (int64_t dim : llvm::seq(type.getRank()))
+    if (!value.varying[dim])
+      node.assumeEqual(node.getSize(value.init.tensor, dim),
+                       node.getSize(source, dim));
+  return source;
+}
+
+/// Compares what a pass gives with the guess. Returns whether it held.
+FailureOr<bool> LoopBuilder::revise(Carried &value, const OnnxValue &next) {
+  if (next.declared != value.init.declared ||
+      next.isSequence() != value.init.isSequence())
+    return node.refuse() << "the body changes the type of a carried value";
+  if (next.isSequence()) {
+    if (next.earlierPieces != &value)
+      return node.refuse() << "a loop's sequence may only be appended to";
+    return true;
+  }
+  if (getRank(next.tensor) != getRank(value.init.tensor))
+    return node.refuse() << "the body changes the rank of a carried value from "
+                         << getRank(value.init.tensor) << " to "
+                         << getRank(next.tensor);
+
+  llvm::SmallBitVector guess = value.varying;
+  for (int64_t dim : llvm::seq(getRank(next.tensor)))
+    if (!isSame(node.getSize(next.tensor, dim),
+                node.getSize(value.init.tensor, dim)))
+      value.varying.set(dim);
+  if (value.varying != guess) {
+    value.kind = Carried::Kind::Tensor;
+    return false;
+  }
+  if (value.kind == Carried::Kind::Tensor)
+    value.next = castTo(node, next.tensor, value.argument.getType());
+  if (value.kind != Carried::Kind::Scalar)
+    return true;
+
+  value.next = node.getScalar(next.tensor).getValue();
+  auto sum = value.next.getDefiningOp<arith::AddIOp>();
+  if (!sum || !llvm::is_contained(sum->getOperands(), value.argument))
+    return true;
+  Value step = sum.getLhs() == value.argument ? sum.getRhs() : sum.getLhs();
+  if (!draft->hoist(step))
+    return true;
+  value.kind = Carried::Kind::Counter;
+  value.step = {node, step};
+  return false;
+}
+
+void LoopBuilder::addStack(Value chunk, size_t result) {
+  if (!chunk)
+    return;
+  Stack stack{chunk, node.getShape(chunk), {}, result};
+  for (Expr size : stack.shape)
+    stack.isInvariant.push_back(draft->hoist(size.getValue()));
+  stack.chunk = node.assumeShape(chunk, stack.shape);
+  stacks.push_back(stack);
+}
+
+FailureOr<bool> LoopBuilder::draftBody(BodyFn body) {
+  draft.emplace(node);
+  OpBuilder::InsertionGuard guard(node);
+  Facts::ScopeTy scope(node.importer.facts);
+  Block *block = draft->getBlock();
+  node.setInsertionPointToEnd(block);
+  Value pass = block->addArgument(node.getIndexType(), node.getLoc());
+  node.importer.facts.insert(
+      pass, {nullptr, limit.getInt() ? node.getIndexAttr(*limit.getInt())
+                                     : OpFoldResult(limit.getValue())});
+
+  Values arguments;
+  for (Carried &value : carried) {
+    OnnxValue &argument = arguments.emplace_back(Value(), value.init.declared);
+    if (value.isArgument())
+      value.argument =
+          block->addArgument(getArgumentType(value), node.getLoc());
+    if (value.kind == Carried::Kind::Sequence)
+      argument.earlierPieces = &value;
+    else
+      argument.tensor =
+          bind(value, value.isArgument() ? value.argument
+                                         : getCounter(value, {node, pass}));
+  }
+  FailureOr<Iteration> iteration = body({node, pass}, arguments);
+  if (failed(iteration))
+    return failure();
+
+  bool holds = true;
+  for (auto [value, next] : llvm::zip(carried, iteration->values)) {
+    FailureOr<bool> held = revise(value, next);
+    if (failed(held))
+      return failure();
+    holds &= *held;
+  }
+  if (!holds)
+    return false;
+
+  proceeds = iteration->proceeds;
+  for (auto [index, next] : llvm::enumerate(iteration->values)) {
+    bool isCarried = index < carried.size();
+    if (!isCarried && next.isSequence())
+      return node.refuse() << "a scan output must be a tensor";
+    results.push_back(isCarried ? carried[index].init : next);
+    if (!isCarried)
+      addStack(unsqueeze(node, next.tensor, 0), index);
+    else if (!next.pieces.empty())
+      addStack(stackPieces(node, next.pieces), index);
+  }
+  if (node.hasFailed())
+    return failure();
+  return true;
+}
+
+/// Builds a loop over the pass, the condition and `inits`, and returns their
+/// last values. `body` takes all but the condition and gives all but the pass.
+SmallVector<Value>
+LoopBuilder::buildWhile(ValueRange inits,
+                        function_ref<SmallVector<Value>(ValueRange)> body) {
+  SmallVector<Value> operands = {enters.materialize(node, node.getI1Type()),
+                                 node.getValues({0}).front()};
+  llvm::append_range(operands, inits);
+  auto loop =
+      scf::WhileOp::create(node, ValueRange(operands).drop_front().getTypes(),
+                           operands, nullptr, nullptr);
+  OpBuilder::InsertionGuard guard(node);
+  ValueRange state = loop.getBeforeArguments();
+  node.setInsertionPointToEnd(loop.getBeforeBody());
+  Expr continues = Expr(node, state[0]) & (Expr(node, state[1]) < limit);
+  scf::ConditionOp::create(node, continues.getValue(), state.drop_front());
+
+  node.setInsertionPointToEnd(loop.getAfterBody());
+  SmallVector<Value> next = body(loop.getAfterArguments());
+  next.insert(next.begin() + 1,
+              (Expr(node, loop.getAfterArguments()[0]) + 1).getValue());
+  scf::YieldOp::create(node, next);
+  return loop.getResults();
+}
+
+/// Returns the number of passes, if it can be had without running the body.
+std::optional<Expr> LoopBuilder::countPasses() {
+  if (enters.is(false) || proceeds.getInt() ||
+      draft->hoist(proceeds.getValue()))
+    return select(enters, select(proceeds, limit, min(limit, 1)), 0);
+
+  Block *block = draft->getBlock();
+  SetVector<Value> needed;
+  needed.insert(proceeds.getValue());
+  for (size_t next = 0; next < needed.size(); ++next) {
+    Value value = needed[next];
+    if (value.getParentBlock() != block || value == block->getArgument(0))
+      continue;
+    if (!value.getDefiningOp() || !isScalarArithmetic(value.getDefiningOp()))
+      return std::nullopt;
+    needed.insert_range(value.getDefiningOp()->getOperands());
+  }
+  Value passes =
+      buildWhile({}, [&](ValueRange pass) -> SmallVector<Value> {
+        IRMapping mapping;
+        mapping.map(block->getArgument(0), pass.front());
+        for (Operation &op : *block)
+          if (op.getNumResults() == 1 && needed.contains(op.getResult(0)))
+            node.clone(op, mapping);
+        return {mapping.lookup(proceeds.getValue())};
+      }).front();
+  node.importer.facts.insert(passes, {});
+  return Expr(node, passes);
+}
+
+void LoopBuilder::startStack(Stack &stack, std::optional<Expr> passes) {
+  // The checks that make a size valid are in the body, and have not run yet.
+  Shape shape;
+  for (auto [dim, size] : llvm::enumerate(stack.shape))
+    shape.push_back(stack.isInvariant[dim] ? max(size, 0) : 0);
+  stack.grows = !passes || !stack.isInvariant.all();
+  shape[0] = stack.grows ? 0 : *passes * shape[0];
+  Value buffer =
+      empty(node, node.requireSizes(shape), getElementType(stack.chunk));
+  stack.position = inits.size();
+  inits.push_back(buffer);
+  if (!stack.grows)
+    return;
+  SmallVector<int64_t> sizes(
+      cast<ShapedType>(stack.chunk.getType()).getShape());
+  sizes[0] = ShapedType::kDynamic;
+  inits.back() =
+      castTo(node, buffer, cast<ShapedType>(buffer.getType()).clone(sizes));
+  inits.push_back(node.getValues({0}).front());
+}
+
+void LoopBuilder::appendChunk(const Stack &stack) {
+  Block *block = draft->getBlock();
+  Value buffer =
+      block->addArgument(inits[stack.position].getType(), node.getLoc());
+  Expr height = Expr(node, block->getArgument(0)) * stack.shape[0];
+  Expr added = stack.shape[0];
+  if (stack.grows) {
+    height = {node, block->addArgument(node.getIndexType(), node.getLoc())};
+    Shape old = node.getShape(buffer), larger = stack.shape;
+    for (size_t dim : llvm::seq<size_t>(1, old.size()))
+      if (!stack.isInvariant[dim])
+        node.require((height == 0) | (added == 0) | (old[dim] == larger[dim]),
+                     "the tensors that the passes give differ in shape");
+    auto grow = scf::IfOp::create(node, buffer.getType(),
+                                  (height + added > old[0]).getValue(),
+                                  /*withElseRegion=*/true);
+    OpBuilder::InsertionGuard guard(node);
+    Facts::ScopeTy scope(node.importer.facts);
+    node.setInsertionPointToEnd(grow.thenBlock());
+    larger[0] = 2 * (height + added);
+    Box start(node,
+              empty(node, node.requireSizes(larger), getElementType(buffer)));
+    start.sizes = old;
+    scf::YieldOp::create(node,
+                         castTo(node, start.insert(buffer), buffer.getType()));
+    node.setInsertionPointToEnd(grow.elseBlock());
+    scf::YieldOp::create(node, buffer);
+    buffer = grow.getResult(0);
+  }
+  Box place(node, buffer);
+  place.sizes = stack.shape;
+  place.offsets[0] = height;
+  if (added.is(1))
+    place.dropped.set(0);
+  yields.push_back(
+      place.insert(added.is(1) ? squeeze(node, stack.chunk, 0) : stack.chunk));
+  if (stack.grows)
+    yields.push_back((height + added).getValue());
+}
+
+FailureOr<Values> LoopBuilder::build(BodyFn body) {
+  for (FailureOr<bool> holds = false; !*holds;)
+    if (failed(holds = draftBody(body)))
+      return failure();
+
+  Block *outer = node.getInsertionBlock();
+  for (const Carried &value : carried) {
+    if (!value.isArgument())
+      continue;
+    inits.push_back(
+        value.kind == Carried::Kind::Scalar
+            ? node.getScalar(value.init.tensor).getValue()
+            : castTo(node, value.init.tensor, value.argument.getType()));
+    yields.push_back(value.next);
+  }
+  std::optional<Expr> passes = countPasses();
+  for (Stack &stack : stacks)
+    startStack(stack, passes);
+  {
+    OpBuilder::InsertionGuard guard(node);
+    Facts::ScopeTy scope(node.importer.facts);
+    node.setInsertionPointToEnd(draft->getBlock());
+    for (const Stack &stack : stacks)
+      appendChunk(stack);
+  }
+  if (node.hasFailed())
+    return failure();
+
+  // The draft's arguments go away, so what is yielded must move with its ops.
+  auto moveBody = [&](ValueRange arguments, SmallVector<Value> values) {
+    IRMapping mapping;
+    mapping.map(draft->getBlock()->getArguments(), arguments);
+    draft->moveInto(node.getInsertionBlock(), arguments);
+    for (Value &value : values)
+      value = mapping.lookupOrDefault(value);
+    return values;
+  };
+  SmallVector<Value> finals;
+  if (passes) {
+    SmallVector<Value> bounds = node.getValues({0, *passes, 1});
+    auto loop =
+        scf::ForOp::create(node, bounds[0], bounds[1], bounds[2], inits,
+                           [](OpBuilder &, Location, Value, ValueRange) {});
+    node.setInsertionPointToEnd(loop.getBody());
+    scf::YieldOp::create(node,
+                         moveBody(loop.getBody()->getArguments(), yields));
+    node.setInsertionPointToEnd(outer);
+    finals = loop.getResults();
+  } else {
+    yields.insert(yields.begin(), proceeds.getValue());
+    finals = buildWhile(inits, [&](ValueRange arguments) {
+      return moveBody(arguments, yields);
+    });
+    passes = Expr(node, finals.front());
+    finals.erase(finals.begin());
+  }
+
+  ArrayRef<Value> rest = finals;
+  for (auto [value, result] : llvm::zip(carried, results))
+    if (value.kind != Carried::Kind::Sequence)
+      result.tensor =
+          bind(value, value.isArgument() ? rest.consume_front()
+                                         : getCounter(value, *passes));
+  for (const Stack &stack : stacks) {
+    Value buffer = finals[stack.position];
+    for (size_t dim : llvm::seq<size_t>(stack.grows, stack.shape.size()))
+      if (stack.isInvariant[dim])
+        node.assumeEqual(node.getSize(inits[stack.position], dim),
+                         node.getSize(buffer, dim));
+    if (stack.grows)
+      buffer = Box(node, buffer)
+                   .narrow(0, 0, {node, finals[stack.position + 1]})
+                   .extract();
+    if (OnnxValue &result = results[stack.result]; result.isSequence())
+      result.pieces.push_back({buffer, /*isStack=*/true});
+    else
+      result.tensor = buffer;
+  }
+  return results;
+}
+
+FailureOr<Values> mx::importer::buildLoop(Node &node, Expr limit, Expr enters,
+                                          const Values &inits, BodyFn body) {
+  return LoopBuilder(node, limit, enters, inits).build(body);
+}

@@ -1,0 +1,56 @@
+//===- Regions.cpp - What If, Loop and the sequence operators share -------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Regions.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+using namespace mlir::mx::importer;
+
+/// How long a chain of arithmetic may be hoisted.
+static constexpr int kMaxDepth = 128;
+
+Draft::Draft(Node &node)
+    : holder(scf::ExecuteRegionOp::create(node, TypeRange())) {
+  holder->getRegion(0).emplaceBlock();
+}
+
+void Draft::moveInto(Block *block, ValueRange arguments) {
+  for (auto [own, argument] :
+       llvm::zip_equal(getBlock()->getArguments(), arguments))
+    own.replaceAllUsesWith(argument);
+  block->getOperations().splice(block->end(), getBlock()->getOperations());
+}
+
+bool Draft::hoist(Value value, int depth) {
+  if (!value || value.getParentBlock() != getBlock())
+    return true;
+  Operation *op = value.getDefiningOp();
+  if (!op || depth == kMaxDepth || !isScalarArithmetic(op) ||
+      !llvm::all_of(op->getOperands(),
+                    [&](Value operand) { return hoist(operand, depth + 1); }))
+    return false;
+  op->moveBefore(holder);
+  return true;
+}
+
+bool mx::importer::isScalarArithmetic(Operation *op) {
+  return isa<arith::ArithDialect>(op->getDialect()) && isPure(op);
+}
+
+bool mx::importer::isScalarInteger(Value tensor) {
+  auto type = cast<ShapedType>(tensor.getType());
+  return type.getElementType().isInteger() && type.hasStaticShape() &&
+         type.getNumElements() == 1;
+}
+
+Value mx::importer::stackPieces(Node &node, ArrayRef<Piece> pieces) {
+  SmallVector<Value> stacks;
+  for (auto [tensor, isStack] : pieces)
+    stacks.push_back(isStack ? tensor : unsqueeze(node, tensor, 0));
+  return concat(node, stacks, 0);
+}

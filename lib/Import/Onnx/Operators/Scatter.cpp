@@ -1,0 +1,155 @@
+//===- Scatter.cpp - The Scatter family -----------------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Indexing.h"
+
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "llvm/ADT/StringSwitch.h"
+
+using namespace mlir;
+using namespace mlir::mx::importer;
+
+/// Returns how an update meets the element in its place, unless it replaces it.
+static std::optional<Reduction> getReduction(Node &node) {
+  bool isBool = getElementType(node.getInput(0)).isInteger(1);
+  return llvm::StringSwitch<std::optional<Reduction>>(
+             node.getChoice("reduction", {"none", "add", "mul", "max", "min"}))
+      .Case("add", isBool ? Reduction::Max : Reduction::Sum)
+      .Case("mul", Reduction::Product)
+      .Case("max", Reduction::Max)
+      .Case("min", Reduction::Min)
+      .Default(std::nullopt);
+}
+
+static Value updateElement(Node &node, Value data, ArrayRef<Expr> at,
+                           Expr update, std::optional<Reduction> kind) {
+  if (kind)
+    update = combine(*kind, extract(node, data, at), update);
+  return tensor::InsertOp::create(node, update.getValue(), data,
+                                  node.getValues(at));
+}
+
+static Value updateBox(const Box &box, Value update,
+                       std::optional<Reduction> kind) {
+  update = reshape(box.node, update, box.getShape());
+  if (kind)
+    update = elementwise(box.node, {box.extract(), update}, [&](Elements in) {
+      return combine(*kind, in[0], in[1]);
+    });
+  return box.insert(update);
+}
+
+/// Updates `data` once for each index of `shape`, in row-major order.
+static Value forEachIndex(Node &node, Value data, ArrayRef<Expr> shape,
+                          function_ref<Value(Value, Shape)> body,
+                          Shape at = {}) {
+  if (shape.empty())
+    return body(data, at);
+  auto descend = [&](Expr index, ValueRange state) -> SmallVector<Value> {
+    at.push_back(index);
+    return {forEachIndex(node, state.front(), shape.drop_front(), body, at)};
+  };
+  if (shape.front().is(0))
+    return data;
+  return shape.front().is(1)
+             ? descend(0, data).front()
+             : repeat(node, shape.front(), data, descend).front();
+}
+
+static Expr readIndex(Node &node, Value indexes, ArrayRef<Expr> at, Expr size) {
+  return requireIndex(node, {node, extract(node, indexes, at).getValue()},
+                      size);
+}
+
+static LogicalResult importScatterElements(Node &node) {
+  Value data = node.getInput(0), indexes = node.getInput(1);
+  std::optional<Reduction> kind = getReduction(node);
+  FailureOr<int64_t> axis = node.getAxis("axis", getRank(data), 0);
+  if (failed(axis) || failed(requireElementIndexes(node, data, indexes, *axis)))
+    return failure();
+  Value updates =
+      node.requireShape(node.getInput(2), node.getShape(indexes), "updates");
+  if (!updates)
+    return failure();
+  Expr size = node.getSize(data, *axis);
+  return node.setOutputs(forEachIndex(
+      node, data, node.getShape(updates), [&](Value soFar, Shape at) {
+        Expr update = extract(node, updates, at);
+        at[*axis] = readIndex(node, indexes, at, size);
+        return updateElement(node, soFar, at, update, kind);
+      }));
+}
+
+/// Returns the box that constant indices list in row-major order, which is how
+/// exporters write `data[:, 2:6] = updates`.
+static std::optional<Box> matchBox(Node &node, Value data, Value indexes,
+                                   int64_t length) {
+  ArrayRef<int64_t> shape =
+      cast<ShapedType>(indexes.getType()).getShape().drop_back();
+  auto components = matchProgressions(indexes, shape, length);
+  if (!components)
+    return std::nullopt;
+  SmallVector<int64_t> varying = getRange(0, shape.size());
+  llvm::erase_if(varying, [&](int64_t dim) { return shape[dim] == 1; });
+  ArrayRef<int64_t> rest = varying;
+  Box box(node, data);
+  for (auto [axis, component] : llvm::enumerate(*components)) {
+    int64_t count = 1, stride = 1;
+    if (component.last != component.first) {
+      if (rest.empty())
+        return std::nullopt;
+      count = shape[rest.front()];
+      stride = component.strides[rest.consume_front()];
+    }
+    if (component.last != component.first + (count - 1) * stride)
+      return std::nullopt;
+    requireIndex(node, component.last, box.sizes[axis]);
+    box.narrow(axis, component.first, count, stride);
+  }
+  return rest.empty() ? std::optional(box) : std::nullopt;
+}
+
+static LogicalResult importScatterND(Node &node) {
+  Value data = node.getInput(0), indexes = node.getInput(1);
+  std::optional<Reduction> kind = getReduction(node);
+  FailureOr<int64_t> length = getTupleLength(node, indexes, getRank(data));
+  if (failed(length))
+    return failure();
+  Shape sizes = node.getShape(data), tuples = node.getShape(indexes);
+  tuples.pop_back();
+  Shape shape = tuples;
+  shape.append(sizes.begin() + *length, sizes.end());
+  Value updates = node.requireShape(node.getInput(2), shape, "updates");
+  if (!updates)
+    return failure();
+  if (std::optional<Box> box = matchBox(node, data, indexes, *length))
+    return node.setOutputs(updateBox(*box, updates, kind));
+
+  return node.setOutputs(
+      forEachIndex(node, data, tuples, [&](Value soFar, Shape at) {
+        Shape target;
+        for (int64_t component : llvm::seq(*length)) {
+          Shape entry = at;
+          entry.push_back(component);
+          target.push_back(readIndex(node, indexes, entry, sizes[component]));
+        }
+        if (*length == getRank(data))
+          return updateElement(node, soFar, target, extract(node, updates, at),
+                               kind);
+        Box from(node, updates), to(node, soFar);
+        for (auto [dim, index] : llvm::enumerate(at))
+          from.pick(dim, index);
+        for (auto [dim, index] : llvm::enumerate(target))
+          to.pick(dim, index);
+        return updateBox(to, from.extract(), kind);
+      }));
+}
+
+void mx::importer::addScatterOperators(OperatorTable &table) {
+  table.add("Scatter", "TIT", importScatterElements);
+  table.add("ScatterElements", "TIT", importScatterElements);
+  table.add("ScatterND", "TIT", importScatterND);
+}

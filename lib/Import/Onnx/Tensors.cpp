@@ -1,0 +1,318 @@
+//===- Tensors.cpp - Maps, broadcasts and reductions ----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Tensors.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mx/Support/Builders.h"
+
+using namespace mlir;
+using namespace mlir::mx::importer;
+namespace importer = mlir::mx::importer;
+
+AffineMap importer::getProjection(Node &node, int64_t numLoops,
+                                  ArrayRef<int64_t> loops) {
+  return AffineMap::getMultiDimMapWithTargets(
+      numLoops, llvm::to_vector_of<unsigned>(loops), node.getContext());
+}
+
+SmallVector<int64_t> importer::getRange(int64_t first, int64_t end) {
+  return llvm::to_vector(llvm::seq(first, end));
+}
+
+Expr importer::getLoopIndex(Node &node, int64_t loop) {
+  return {node, linalg::IndexOp::create(node, loop)};
+}
+
+Expr importer::extract(Node &node, Value tensor, ArrayRef<Expr> indexes) {
+  return node.getElement(
+      tensor::ExtractOp::create(node, tensor, node.getValues(indexes)));
+}
+
+Value importer::empty(Node &node, ArrayRef<Expr> shape, Type element) {
+  return tensor::EmptyOp::create(node, node.getFoldResults(shape), element);
+}
+
+Value importer::fill(Node &node, ArrayRef<Expr> shape, Expr scalar,
+                     Type element) {
+  return buildFill(node, node.getFoldResults(shape),
+                   scalar.materialize(node, element));
+}
+
+Value importer::fromElements(Node &node, ArrayRef<int64_t> shape,
+                             ArrayRef<Expr> elements, Type element) {
+  auto type = RankedTensorType::get(shape, element);
+  if (elements.empty())
+    return tensor::EmptyOp::create(node, type, ValueRange());
+  return node.createOrFold<tensor::FromElementsOp>(
+      type, llvm::map_to_vector(elements, [&](Expr scalar) {
+        return convert(node, scalar, element).materialize(node, element);
+      }));
+}
+
+/// Builds a body with the node's own builder, which its expressions use.
+static Value buildBody(Node &node, OpBuilder &nested, ValueRange arguments,
+                       ScalarFn body) {
+  OpBuilder::InsertionGuard guard(node);
+  node.restoreInsertionPoint(nested.saveInsertionPoint());
+  Shape elements;
+  for (Value argument : arguments)
+    elements.push_back(node.getElement(argument));
+  return body(elements).materialize(node, node.getIndexType());
+}
+
+static auto unzip(ArrayRef<Operand> operands) {
+  std::pair<SmallVector<Value>, SmallVector<AffineMap>> lists;
+  for (auto [tensor, map] : operands) {
+    lists.first.push_back(tensor);
+    lists.second.push_back(map);
+  }
+  return lists;
+}
+
+Value importer::map(Node &node, ArrayRef<Expr> shape,
+                    ArrayRef<Operand> operands, ScalarFn body) {
+  auto [tensors, maps] = unzip(operands);
+  Value result =
+      buildMap(node, node.getFoldResults(shape), tensors, maps,
+               [&](ImplicitLocOpBuilder &nested, ValueRange elements) {
+                 return buildBody(node, nested, elements, body);
+               });
+  if (llvm::any_of(shape, [](Expr size) { return size.is(0); }))
+    return cast<linalg::LinalgOp>(result.getDefiningOp()).getDpsInits().front();
+  return result;
+}
+
+Value importer::generate(Node &node, ArrayRef<Expr> shape, ScalarFn body) {
+  return map(node, shape, {}, [&](Elements) {
+    Shape indexes;
+    for (size_t dim : llvm::seq(shape.size()))
+      indexes.push_back(shape[dim].is(1) ? 0 : getLoopIndex(node, dim));
+    return body(indexes);
+  });
+}
+
+//===----------------------------------------------------------------------===//
+// Broadcasting
+//===----------------------------------------------------------------------===//
+
+Shape importer::broadcastShapes(Node &node, ArrayRef<Shape> shapes) {
+  Shape result;
+  for (const Shape &shape : shapes) {
+    if (shape.size() > result.size())
+      result.insert(result.begin(), shape.size() - result.size(), 1);
+    for (auto [common, size] :
+         llvm::zip(MutableArrayRef(result).take_back(shape.size()), shape)) {
+      if (size.is(1) || isSame(common, size) ||
+          (common.getInt() && !common.is(1)))
+        continue;
+      common = size.getInt() ? size : select(common == 1, size, common);
+    }
+  }
+  return result;
+}
+
+Operand importer::broadcast(Node &node, Value tensor, ArrayRef<Expr> shape) {
+  Shape own = node.getShape(tensor);
+  if (failed(node.requireRank(tensor, 0, shape.size(), "an operand")))
+    return {empty(node, {}, getElementType(tensor)),
+            getProjection(node, shape.size(), {})};
+
+  SmallVector<AffineExpr> indexes;
+  SmallVector<int64_t> uncertain;
+  Shape stretched = own;
+  for (auto [dim, size] : llvm::enumerate(own)) {
+    size_t loop = dim + shape.size() - own.size();
+    indexes.push_back(node.getAffineDimExpr(loop));
+    if (isSame(size, shape[loop]))
+      continue;
+    if (size.is(1)) {
+      indexes.back() = node.getAffineConstantExpr(0);
+    } else if (size.getInt() || shape[loop].is(1)) {
+      stretched[dim] =
+          node.requireEqual(size, shape[loop], "sizes that must broadcast");
+    } else {
+      node.require((size == shape[loop]) | (size == 1),
+                   "the operands' shapes do not broadcast");
+      stretched[dim] = shape[loop];
+      uncertain.push_back(dim);
+    }
+  }
+  // A size that may turn out to be 1 is stretched apart from its user, which
+  // keeps plain indexing maps.
+  if (!uncertain.empty()) {
+    Shape steps(own.size(), 1);
+    for (int64_t dim : uncertain)
+      steps[dim] = select(own[dim] == 1, 0, 1);
+    tensor = generate(node, stretched, [&](Elements at) {
+      Shape source;
+      for (auto [index, step] : llvm::zip(at, steps))
+        source.push_back(index * step);
+      return extract(node, tensor, source);
+    });
+  }
+  return {node.assumeShape(tensor, stretched),
+          AffineMap::get(shape.size(), 0, indexes, node.getContext())};
+}
+
+Value importer::expand(Node &node, Value tensor, ArrayRef<Expr> shape) {
+  Operand operand = broadcast(node, tensor, shape);
+  if (operand.map.isIdentity())
+    return operand.tensor;
+  return map(node, shape, operand, [](Elements in) { return in[0]; });
+}
+
+Value importer::elementwise(Node &node, ValueRange tensors, ScalarFn body) {
+  Shape shape =
+      broadcastShapes(node, llvm::map_to_vector(tensors, [&](Value tensor) {
+                        return node.getShape(tensor);
+                      }));
+  SmallVector<Operand> operands;
+  for (Value tensor : tensors)
+    operands.push_back(broadcast(node, tensor, shape));
+  return map(node, shape, operands, body);
+}
+
+//===----------------------------------------------------------------------===//
+// Reductions
+//===----------------------------------------------------------------------===//
+
+Value importer::accumulate(Node &node, Operand init, ArrayRef<Operand> operands,
+                           ScalarFn body) {
+  auto [tensors, maps] = unzip(operands);
+  maps.push_back(init.map);
+  auto isEmpty = [](Value tensor) {
+    return llvm::is_contained(cast<ShapedType>(tensor.getType()).getShape(), 0);
+  };
+  if (isEmpty(init.tensor) || llvm::any_of(tensors, isEmpty))
+    return init.tensor;
+
+  SmallVector<utils::IteratorType> iterators;
+  for (unsigned loop : llvm::seq(init.map.getNumDims()))
+    iterators.push_back(init.map.isFunctionOfDim(loop)
+                            ? utils::IteratorType::parallel
+                            : utils::IteratorType::reduction);
+  return linalg::GenericOp::create(
+             node, init.tensor.getType(), tensors, init.tensor, maps, iterators,
+             [&](OpBuilder &nested, Location loc, ValueRange elements) {
+               linalg::YieldOp::create(nested, loc,
+                                       buildBody(node, nested, elements, body));
+             })
+      .getResult(0);
+}
+
+Value importer::contract(Node &node, Operand init, Operand a, Operand b) {
+  return accumulate(node, init, {a, b},
+                    [](Elements in) { return in[2] + in[0] * in[1]; });
+}
+
+Expr importer::combine(Reduction kind, Expr a, Expr b) {
+  switch (kind) {
+  case Reduction::Sum:
+    return a + b;
+  case Reduction::Product:
+    return a * b;
+  case Reduction::Min:
+    return min(a, b);
+  case Reduction::Max:
+    return max(a, b);
+  }
+  llvm_unreachable("unknown reduction");
+}
+
+Expr importer::getNeutral(Node &node, Reduction kind, Type element) {
+  Expr zero = node.getElement(Expr(0).materialize(node, element));
+  if (kind == Reduction::Sum || kind == Reduction::Product)
+    return zero.like(kind == Reduction::Product);
+  bool isMin = kind == Reduction::Min;
+  if (zero.isFloat())
+    return zero.like(isMin ? HUGE_VAL : -HUGE_VAL);
+  unsigned width = element.getIntOrFloatBitWidth();
+  if (zero.isUnsigned() || width == 1)
+    return zero.like(isMin ? -1 : 0);
+  return zero.like(isMin ? llvm::maxIntN(width) : llvm::minIntN(width));
+}
+
+Value importer::reduce(Node &node, Value tensor, ArrayRef<int64_t> axes,
+                       Reduction kind) {
+  if (axes.empty())
+    return tensor;
+  int64_t rank = getRank(tensor);
+  SmallVector<int64_t> kept;
+  Shape shape;
+  for (int64_t dim : llvm::seq(rank)) {
+    if (!llvm::is_contained(axes, dim)) {
+      kept.push_back(dim);
+      shape.push_back(node.getSize(tensor, dim));
+    }
+  }
+  Type element = getElementType(tensor);
+  Value init = fill(node, shape, getNeutral(node, kind, element), element);
+  return accumulate(node, {init, getProjection(node, rank, kept)},
+                    Operand{tensor, node.getMultiDimIdentityMap(rank)},
+                    [&](Elements in) { return combine(kind, in[1], in[0]); });
+}
+
+Value importer::reduceKeepingDims(Node &node, Value tensor,
+                                  ArrayRef<int64_t> axes, Reduction kind) {
+  Shape shape = node.getShape(tensor);
+  for (int64_t axis : axes)
+    shape[axis] = 1;
+  return reshape(node, reduce(node, tensor, axes, kind), shape);
+}
+
+Value importer::average(Node &node, Value tensor, ArrayRef<int64_t> axes) {
+  Expr count = 1;
+  for (int64_t axis : axes)
+    count = count * node.getSize(tensor, axis);
+  Type element = getElementType(tensor);
+  count = convert(node, element.isFloat() ? count : max(count, 1), element);
+  return elementwise(node,
+                     reduceKeepingDims(node, tensor, axes, Reduction::Sum),
+                     [&](Elements sum) { return sum[0] / count; });
+}
+
+void importer::requireAll(Node &node, Value tensor,
+                          function_ref<Expr(Expr)> predicate,
+                          const Twine &message) {
+  int64_t rank = getRank(tensor);
+  Type flag = node.getI32Type();
+  Value anyFails = accumulate(
+      node, {fill(node, {}, 0, flag), getProjection(node, rank, {})},
+      Operand{tensor, node.getMultiDimIdentityMap(rank)}, [&](Elements in) {
+        Expr soFar(node, in[1].getValue());
+        return max(soFar, select(predicate(in[0]), soFar.like(0), 1));
+      });
+  node.require(node.getScalar(anyFails) == 0, message);
+}
+
+SmallVector<Value>
+importer::repeat(Node &node, Expr count, ValueRange inits,
+                 function_ref<SmallVector<Value>(Expr, ValueRange)> body) {
+  SmallVector<Value> bounds = node.getValues({0, count, 1});
+  auto loop = scf::ForOp::create(node, bounds[0], bounds[1], bounds[2], inits);
+  auto keepSizes = [&](ValueRange tensors) {
+    for (auto [tensor, init] : llvm::zip(tensors, inits))
+      node.assumeShape(tensor, node.getShape(init));
+  };
+  {
+    OpBuilder::InsertionGuard guard(node);
+    Facts::ScopeTy scope(node.importer.facts);
+    node.setInsertionPointToEnd(loop.getBody());
+    node.importer.facts.insert(loop.getInductionVar(),
+                               {nullptr, getAsOpFoldResult(bounds[1])});
+    keepSizes(loop.getRegionIterArgs());
+    SmallVector<Value> results =
+        body({node, loop.getInductionVar()}, loop.getRegionIterArgs());
+    for (auto [result, init] : llvm::zip(results, inits))
+      result = castTo(node, result, init.getType());
+    scf::YieldOp::create(node, results);
+  }
+  keepSizes(loop.getResults());
+  return loop.getResults();
+}
