@@ -16,7 +16,7 @@ list_debian_packages() {
       echo libmlir-22-dev mlir-22-tools llvm-22-dev llvm-22-tools clang-22 lld-22
     ;;
   test)
-    echo git qemu-user
+    echo git qemu-user libc6-dev-arm64-cross libgcc-s1-arm64-cross
     [[ -n ${MLIR_DIR:-} ]] || echo libclang-rt-22-dev
     ;;
   lint) echo git clang-format-22 clang-tidy-22 ;;

@@ -1,0 +1,1 @@
+"""Times mx beside its peers. `python -m benchmarks --help` says how."""
