@@ -22,9 +22,11 @@ class Options(TypedDict, total=False):
     threads: int | None
     target: str | None
     backend: Literal["halide", "loops"] | None
-    mode: Literal["primal", "tangent", "adjoint"] | None
+    mode: Literal["primal", "tangent", "adjoint", "forward", "backward"] | None
     #: The inputs and weights to differentiate by, as names or wildcards.
     wrt: Sequence[str] | None
+    #: Makes an adjoint repeat its loops, and store far less.
+    checkpoint: bool | None
     precision: Literal["f32", "f16", "bf16", "int8"] | None
     #: A built-in device's name, or the path of a device file.
     device: PathLike | None
@@ -69,6 +71,7 @@ _FLAGS: dict[str, Callable[[Any], list[str]]] = {
     "backend": lambda v: [f"--backend={v}"],
     "mode": lambda v: [f"--mode={v}"] if v != "primal" else [],
     "wrt": lambda v: [f"--wrt={name}" for name in _listed(v)],
+    "checkpoint": lambda v: ["--checkpoint"] if v else [],
     "precision": lambda v: [f"--precision={v}"] if v != "f32" else [],
     "device": lambda v: [f"--device={_file(v)}"],
     "plugins": lambda v: [f"--plugin={_file(path)}" for path in _listed(v)],

@@ -4,10 +4,12 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any, Self, Unpack
 
-from . import _compiler
+from numpy.typing import ArrayLike
+
+from . import _compiler, _weights
 from ._errors import CompileError, InvalidArgument
 from ._native import Library, Runner
-from ._options import Options, to_flags
+from ._options import Options, PathLike, to_flags
 from ._ports import Array, ModelMetadata, NodeArg
 from ._settings import CPU, Providers, RunOptions, SessionOptions, warn_of_unmet
 from ._source import Model, Source
@@ -49,14 +51,20 @@ class InferenceSession:
             self._model = _compiler.load(source, self._flags)
         except CompileError as error:
             # These options change the signature, which only a library can tell.
-            reshaped = options.get("state") or options.get("mode") not in (
-                None,
-                "primal",
+            reshaped = any(
+                flag.startswith(("--state", "--mode", "--wrt")) for flag in self._flags
             )
             if reshaped or not source.is_onnx or not is_curable(error):
                 raise
             self._model = Specializer(source, options)
         self._start()
+
+    def _derive(self, **changes: Unpack[Options]) -> Self:
+        """Compiles the same model with other options."""
+        other = object.__new__(type(self))
+        other._settings = self._settings
+        other._open(self._source, self._options | changes)
+        return other
 
     def _start(self) -> None:
         if isinstance(self._model, Specializer):
@@ -104,6 +112,10 @@ class InferenceSession:
         These are the weights that `wrt` names.
         """
         return self._model.copy_defaults() if isinstance(self._model, Library) else {}
+
+    def save_onnx(self, path: PathLike, weights: Mapping[str, ArrayLike]) -> None:
+        """Writes a copy of the ONNX model, in which the named weights are new."""
+        _weights.write_copy(self._source, weights, path)
 
     def get_ir(self, stage: str = "imported") -> str:
         """Returns the model after a stage that `mx-compile --emit` knows.

@@ -33,8 +33,12 @@ class _Halves:
     def __init__(
         self, primal: InferenceSession, wrt: list[str], checkpoint: bool | None
     ) -> None:
-        self.forward = primal._derive(mode="forward", wrt=wrt, checkpoint=checkpoint)
-        self.backward = primal._derive(mode="backward", wrt=wrt, checkpoint=checkpoint)
+        # A comma would separate two names.
+        names = [name.replace(",", "?") for name in wrt]
+        self.forward = primal._derive(mode="forward", wrt=names, checkpoint=checkpoint)
+        self.backward = primal._derive(
+            mode="backward", wrt=names, checkpoint=checkpoint
+        )
         self.num_outputs = len(primal.get_outputs())
         self.positions = [
             wrt.index(port.name) if port.name in wrt else None
