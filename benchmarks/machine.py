@@ -19,16 +19,20 @@ from .engines import PEERS
 IS_X86 = platform.machine() == "x86_64"
 
 
-@cache
-def _load_limits(processor: str) -> ctypes.CDLL:
-    source = Path(__file__).with_name("limits.c")
+def compile_c(source: Path, processor: str = "native") -> ctypes.CDLL:
+    """Builds and loads a file, with the processor's widest vectors."""
     flags = ["-O2", "-ffp-contract=fast", "-shared", "-fPIC"]
     if IS_X86:
         flags += [f"-march={processor}", "-mprefer-vector-width=512"]
     with tempfile.TemporaryDirectory() as folder:
         path = f"{folder}/{processor}.so"
         subprocess.run(["clang-22", *flags, source, "-o", path], check=True)
-        library = ctypes.CDLL(path)
+        return ctypes.CDLL(path)
+
+
+@cache
+def _load_limits(processor: str) -> ctypes.CDLL:
+    library = compile_c(Path(__file__).with_name("limits.c"), processor)
     library.multiplyAndAdd.argtypes = [ctypes.c_int64]
     library.sweep.argtypes = [ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64]
     library.multiplyAndAdd.restype = library.sweep.restype = ctypes.c_double
