@@ -20,9 +20,10 @@ find_program(MX_CLANG clang++ PATHS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH
 find_program(MX_LLVM_LINK llvm-link PATHS ${LLVM_TOOLS_BINARY_DIR}
              NO_DEFAULT_PATH REQUIRED)
 
+# When pip builds a wheel, this is not the interpreter's own site-packages.
 execute_process(
   COMMAND ${Python_EXECUTABLE} -c
-          "import sysconfig; print(sysconfig.get_path('platlib'))"
+          "import onnx, pathlib; print(pathlib.Path(onnx.__file__).parents[1])"
   OUTPUT_VARIABLE MX_SITE_PACKAGES
   OUTPUT_STRIP_TRAILING_WHITESPACE
   COMMAND_ERROR_IS_FATAL ANY)

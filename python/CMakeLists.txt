@@ -55,5 +55,5 @@ file(WRITE ${package}.pth "${CMAKE_CURRENT_BINARY_DIR}\n")
 add_custom_target(
   mx-develop
   COMMAND ${CMAKE_COMMAND} -E copy_if_different ${package}.pth
-          ${MX_SITE_PACKAGES}
+          ${Python_SITEARCH}
   DEPENDS _native _regex)
