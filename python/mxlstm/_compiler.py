@@ -29,16 +29,19 @@ def read(model: Model) -> Source:
     source = Source.read(model)
     # A tensor that is stored elsewhere has an entry with this key.
     if source.is_onnx and source.path and source.content.find(b"\x08location") >= 0:
-        for relative in _translate(source, ["--list-onnx-files"]):
-            if os.path.isabs(relative) or ".." in Path(relative).parts:
-                raise CompileError(f"external data {relative!r} leaves its folder")
-            source.add(relative, (source.path.parent / relative).read_bytes())
+        arguments = [str(source.path), "--list-onnx-files"]
+        status, output = _tools.run("mx-translate", arguments, source.name)
+        if status != 0:
+            raise CompileError(output.strip())
+        for location, path in json.loads(output).items():
+            source.add(os.path.normpath(location), Path(path).read_bytes())
     return source
 
 
 def describe(source: Source, flags: Sequence[str]) -> Any:
     """Returns the ports and properties that an ONNX file declares."""
-    return _translate(source, ["--describe-onnx", *flags])
+    with _fetch("mx-translate", source, ["--describe-onnx", *flags], "json") as entry:
+        return json.loads(_cache.read(entry))
 
 
 def load(source: Source, flags: Sequence[str]) -> Library:
@@ -47,11 +50,6 @@ def load(source: Source, flags: Sequence[str]) -> Library:
         return _load_library(source)
     with _fetch("mx-compile", source, flags, "model.so") as entry:
         return Library(bytes(entry))
-
-
-def _translate(source: Source, flags: Sequence[str]) -> Any:
-    with _fetch("mx-translate", source, flags, "model.json") as entry:
-        return json.loads(_cache.read(entry))
 
 
 def _fetch(

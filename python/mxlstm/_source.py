@@ -56,7 +56,8 @@ class Source:
 
     @property
     def is_onnx(self) -> bool:
-        return not self.is_library and not self.name.endswith((".mlir", ".mlirbc"))
+        is_mlir = self.name.lower().endswith(".mlir") or self.content[:4] == b"ML\xefR"
+        return not self.is_library and not is_mlir
 
     def write(self, folder: Path) -> Path:
         """Writes the files under `folder`, and returns the model's path."""

@@ -1,5 +1,6 @@
 """Runs a model that can only be compiled once its inputs are known."""
 
+import re
 import threading
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
@@ -19,7 +20,7 @@ _MAX_CONSTANT_ELEMENTS = 64
 
 def is_curable(error: CompileError) -> bool:
     """Whether the compiler says that a shape or a constant would help."""
-    return "--shape" in str(error) or "--const" in str(error)
+    return re.search("; .*--(shape|const) ", str(error)) is not None
 
 
 class Specializer:
@@ -34,13 +35,14 @@ class Specializer:
             source, to_flags({"plugins": options.get("plugins")})
         )
         given = options.get("constants") or {}
-        self.inputs: list[Port] = [
-            (name, dtype, shape)
-            for name, dtype, shape in description["inputs"]
-            if name not in given
-        ]
-        self.outputs: list[Port] = description["outputs"]
-        self.properties: dict[str, str] = description["properties"]
+        inputs, self.outputs = (
+            [(name, dtype, shape or []) for name, dtype, shape in description[side]]
+            for side in ("inputs", "outputs")
+        )
+        self.inputs: list[Port] = [port for port in inputs if port[0] not in given]
+        self.properties: dict[str, Any] = description["properties"]
+        for key, value in self.properties.pop("custom").items():
+            self.properties[f"custom.{key}"] = value
         self.flags = to_flags(options)
         self._source = source
         self._options = options
@@ -121,11 +123,12 @@ class Specializer:
         return named or [name for name in small if arrays[name].dtype.kind in "biu"]
 
     def _compile(self, arrays: dict[str, Array]) -> Runner:
+        shapes = {name: array.shape for name, array in arrays.items()}
         constants = {name: arrays[name] for name in self._constants}
         flags = to_flags(
             {
                 **self._options,
-                "shapes": {name: array.shape for name, array in arrays.items()},
+                "shapes": {**(self._options.get("shapes") or {}), **shapes},
                 "constants": {**(self._options.get("constants") or {}), **constants},
             }
         )

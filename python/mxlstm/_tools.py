@@ -33,7 +33,9 @@ def find(tool: str) -> Path:
 
 def identify() -> str:
     """Returns text that changes whenever the compiler is built or installed."""
-    files = [find("mx-compile"), *sorted((TOOLCHAIN / "lib").glob("lib*"))]
+    files = [find("mx-compile")]
+    for pattern in "lib/lib*", "lib/mx/devices/*":
+        files += sorted(TOOLCHAIN.glob(pattern))
     return repr([(f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in files])
 
 

@@ -6,6 +6,7 @@
 
 #include "mlir/IR/AsmState.h"
 #include "mlir/Tools/mlir-translate/Translation.h"
+#include "mx/Import/Onnx/Describe.h"
 #include "mx/Import/Onnx/Import.h"
 #include "mx/Import/Onnx/Operators.h"
 #include "mx/Pipelines/Registration.h"
@@ -73,6 +74,22 @@ translateOnnx(const std::shared_ptr<llvm::SourceMgr> &sources, raw_ostream &os,
   return success();
 }
 
+/// Registers a translation from a file to JSON.
+template <typename Function>
+static void registerQuery(StringRef name, StringRef description,
+                          Function query) {
+  TranslateRegistration(
+      name, description,
+      [=](const std::shared_ptr<llvm::SourceMgr> &sources, raw_ostream &os,
+          MLIRContext *context) {
+        llvm::Expected<llvm::json::Value> answer =
+            query(*sources->getMemoryBuffer(sources->getMainFileID()), context);
+        if (answer)
+          os << *answer << '\n';
+        return report(answer.takeError());
+      });
+}
+
 /// Unlike upstream's driver, this leaves an existing output whole on failure.
 static LogicalResult translate(const Translation *translation,
                                const DialectRegistry &registry) {
@@ -114,6 +131,13 @@ int main(int argc, char **argv) {
 
   TranslateRegistration("import-onnx", "Convert an ONNX model to MLIR",
                         translateOnnx);
+  registerQuery("describe-onnx", "Print what an ONNX model declares, as JSON",
+                describeOnnx);
+  registerQuery("list-onnx-files",
+                "Print an ONNX model's external files, as JSON",
+                [](llvm::MemoryBufferRef file, MLIRContext *) {
+                  return listOnnxFiles(file);
+                });
   cl::opt<const Translation *, false, TranslationParser> translation(
       cl::desc("Translations"), cl::cat(category));
   cl::HideUnrelatedOptions(category);

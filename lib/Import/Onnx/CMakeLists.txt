@@ -10,6 +10,7 @@ set_source_files_properties(onnx-ml.pb.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON
 
 mx_add_component(
   MxImportOnnx
+  Describe.cpp
   Expr.cpp
   Import.cpp
   Importer.cpp

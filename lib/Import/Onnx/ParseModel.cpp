@@ -132,7 +132,7 @@ llvm::Expected<OnnxContents> mx::listOnnxContents(llvm::MemoryBufferRef file) {
     return error;
 
   OnnxContents contents;
-  llvm::StringSet<> stored, files;
+  llvm::StringSet<> stored;
   for (const onnx::TensorProto &tensor : model.graph().initializer()) {
     stored.insert(tensor.name());
     if (llvm::is_contained<int>(
@@ -151,8 +151,8 @@ llvm::Expected<OnnxContents> mx::listOnnxContents(llvm::MemoryBufferRef file) {
         findExternalData(*tensor, file.getBufferIdentifier());
     if (!path)
       return path.takeError();
-    if (files.insert(*path).second)
-      contents.externalFiles.push_back(*path);
+    contents.externalFiles[getExternalField(*tensor, "location")->str()] =
+        *path;
   }
   return contents;
 }

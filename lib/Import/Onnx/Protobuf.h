@@ -23,6 +23,10 @@ llvm::Error parseModel(llvm::MemoryBufferRef file, onnx::ModelProto &model);
 void walkNodes(const NodeProtos &nodes,
                function_ref<void(const onnx::NodeProto &)> visit);
 
+/// Returns an entry of a tensor's `external_data`.
+std::optional<StringRef> getExternalField(const onnx::TensorProto &tensor,
+                                          StringRef key);
+
 /// Returns the file that holds a tensor's external data, if a model at
 /// `modelPath` may read it.
 llvm::Expected<std::string> findExternalData(const onnx::TensorProto &tensor,

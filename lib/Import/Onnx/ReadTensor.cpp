@@ -58,8 +58,8 @@ static llvm::Error refuse(const TensorProto &tensor, const Twine &message) {
   return llvm::createStringError("tensor '" + tensor.name() + "': " + message);
 }
 
-static std::optional<StringRef> getExternalField(const TensorProto &tensor,
-                                                 StringRef key) {
+std::optional<StringRef> importer::getExternalField(const TensorProto &tensor,
+                                                    StringRef key) {
   for (const onnx::StringStringEntryProto &entry : tensor.external_data())
     if (entry.key() == key)
       return entry.value();

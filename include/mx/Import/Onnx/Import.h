@@ -58,8 +58,8 @@ struct OnnxContents {
   SmallVector<std::string> inputs;
   /// The floating-point initializers, in the file's order.
   SmallVector<std::string> weights;
-  /// The paths of the files that hold external data.
-  SmallVector<std::string> externalFiles;
+  /// The path of each file of external data, under the model's name for it.
+  std::map<std::string, std::string> externalFiles;
 };
 
 llvm::Expected<OnnxContents> listOnnxContents(llvm::MemoryBufferRef model);

@@ -1,0 +1,63 @@
+//===- Describe.cpp - What an ONNX file declares --------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "mx/Import/Onnx/Describe.h"
+
+#include "Model.h"
+#include "mx/Import/Onnx/Import.h"
+
+using namespace mlir;
+using namespace mlir::mx;
+namespace json = llvm::json;
+
+/// JSON holds only UTF-8, and a file may hold any bytes.
+static std::string toText(StringRef bytes) {
+  return json::isUTF8(bytes) ? bytes.str() : json::fixUTF8(bytes);
+}
+
+static json::Value toJson(Attribute attribute) {
+  if (auto text = dyn_cast_or_null<StringAttr>(attribute))
+    return toText(text);
+  if (auto number = dyn_cast_or_null<IntegerAttr>(attribute))
+    return number.getInt();
+  if (auto array = dyn_cast_or_null<ArrayAttr>(attribute))
+    return json::Array(llvm::map_range(array, toJson));
+  auto dictionary = dyn_cast_or_null<DictionaryAttr>(attribute);
+  if (!dictionary)
+    return nullptr;
+  json::Object object;
+  for (NamedAttribute entry : dictionary)
+    object[toText(entry.getName())] = toJson(entry.getValue());
+  return object;
+}
+
+static json::Value describePort(const importer::Port &port) {
+  json::Value type = nullptr;
+  if (port.declared)
+    type = importer::getTypeName(port.declared);
+  return json::Array{toJson(port.name), type, toJson(port.shape)};
+}
+
+llvm::Expected<json::Value> mx::describeOnnx(llvm::MemoryBufferRef file,
+                                             MLIRContext *context) {
+  llvm::Expected<importer::Model> model = importer::readModel(file, context);
+  if (!model)
+    return model.takeError();
+  return json::Object{
+      {"inputs", json::Array(llvm::map_range(model->inputs, describePort))},
+      {"outputs", json::Array(llvm::map_range(model->outputs, describePort))},
+      {"properties", toJson(model->metadata)}};
+}
+
+llvm::Expected<json::Value> mx::listOnnxFiles(llvm::MemoryBufferRef file) {
+  llvm::Expected<OnnxContents> contents = listOnnxContents(file);
+  if (!contents)
+    return contents.takeError();
+  json::Object files;
+  for (const auto &[location, path] : contents->externalFiles)
+    files[toText(location)] = toText(path);
+  return files;
+}
