@@ -1,3 +1,5 @@
+add_subdirectory(mx-compile)
 add_subdirectory(mx-lsp-server)
 add_subdirectory(mx-opt)
+add_subdirectory(mx-run)
 add_subdirectory(mx-translate)

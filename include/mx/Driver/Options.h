@@ -1,0 +1,29 @@
+//===- Options.h - How to compile a model -----------------------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MX_DRIVER_OPTIONS_H
+#define MX_DRIVER_OPTIONS_H
+
+#include "mx/Import/Onnx/Import.h"
+#include "mx/Pipelines/Lowering.h"
+
+namespace mlir::mx {
+
+/// All that `mx-compile` and `mx-run` can be told about a compilation.
+struct CompileOptions {
+  OnnxImportOptions import;
+  /// Pairs `OUT=IN` of an output and the input that it feeds in the next call.
+  std::vector<std::string> states;
+  /// Files of PDLL or PDL patterns.
+  std::vector<std::string> patternFiles;
+  LoweringOptions lowering;
+  /// The threads that a context uses unless told otherwise.
+  int32_t threads = 1;
+};
+
+} // namespace mlir::mx
+
+#endif // MX_DRIVER_OPTIONS_H

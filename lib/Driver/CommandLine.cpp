@@ -1,0 +1,29 @@
+//===- CommandLine.cpp - The flags of a compilation -----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "CommandLine.h"
+
+#include "mx/Target/Processor.h"
+
+using namespace mlir;
+using namespace mlir::mx;
+
+llvm::Expected<CompileOptions> CompileFlags::getOptions() const {
+  CompileOptions options;
+  for (StringRef flag : shapes)
+    if (llvm::Error error = options.import.addShape(flag))
+      return error;
+  for (StringRef flag : constants)
+    if (llvm::Error error = options.import.addConstant(flag))
+      return error;
+  options.states.assign(states.begin(), states.end());
+  options.patternFiles.assign(patternFiles.begin(), patternFiles.end());
+  if (llvm::Error error = Processor::lookup(target).takeError())
+    return error;
+  options.lowering.target = target;
+  options.lowering.backend = backend;
+  return options;
+}

@@ -1,0 +1,52 @@
+//===- CommandLine.h - The flags of a compilation ---------------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MX_LIB_DRIVER_COMMANDLINE_H
+#define MX_LIB_DRIVER_COMMANDLINE_H
+
+#include "mx/Driver/Options.h"
+#include "llvm/Support/CommandLine.h"
+
+namespace mlir::mx {
+
+/// Registers a flag for each member of `CompileOptions`. Only one may exist.
+struct CompileFlags {
+  /// Returns the options that the parsed flags stand for.
+  llvm::Expected<CompileOptions> getOptions() const;
+
+  using Description = llvm::cl::desc;
+  using Value = llvm::cl::value_desc;
+
+  /// The flags that mean nothing for a model that is already compiled.
+  llvm::cl::OptionCategory category{"Compilation options"};
+  llvm::cl::cat compiling{category};
+
+  llvm::cl::list<std::string> shapes{
+      "shape", Value("NAME=1x576"), compiling,
+      Description("Fix an input's shape; ? leaves a dimension dynamic")};
+  llvm::cl::list<std::string> constants{
+      "const", Value("NAME=16000"), compiling,
+      Description("Turn an input into a constant")};
+  llvm::cl::list<std::string> states{
+      "state", Value("OUT=IN"), compiling,
+      Description("Keep output OUT inside the model, as the next call's IN")};
+  llvm::cl::list<std::string> patternFiles{
+      "patterns", Value("file.pdll"), compiling,
+      Description("Apply a file's rewrite patterns")};
+  llvm::cl::opt<std::string> target{
+      "target", Value("processor"), llvm::cl::init("host"), compiling,
+      Description("host (the default), sse2, avx2, avx512 or neon")};
+  llvm::cl::opt<Backend> backend{
+      "backend", llvm::cl::init(Backend::Halide), compiling,
+      Description("How to generate code"),
+      llvm::cl::values(
+          clEnumValN(Backend::Halide, "halide", "Optimised kernels (default)"),
+          clEnumValN(Backend::Loops, "loops", "The plain reference path"))};
+};
+
+} // namespace mlir::mx
+
+#endif // MX_LIB_DRIVER_COMMANDLINE_H

@@ -1,0 +1,168 @@
+//===- Tool.cpp - What mx-compile and mx-run share ------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "mx/Driver/Tool.h"
+
+#include "CommandLine.h"
+#include "mlir/IR/AsmState.h"
+#include "mlir/IR/Remarks.h"
+#include "mx/Pipelines/Registration.h"
+#include "mx/Plugin/Plugin.h"
+#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/PrettyStackTrace.h"
+#include "llvm/Support/Signals.h"
+#include "llvm/Support/SourceMgr.h"
+#include "llvm/Support/WithColor.h"
+#include "llvm/Support/thread.h"
+
+#include <csignal>
+
+using namespace mlir;
+using namespace mlir::mx;
+namespace cl = llvm::cl;
+
+static constexpr int kMaxThreads = 1024;
+
+/// Parsers and analyses recurse as deeply as a model nests. Only the pages that
+/// they reach take memory.
+static constexpr unsigned kStackBytes = 256 << 20;
+
+InFlightDiagnostic Invocation::emitError() const {
+  return mlir::emitError(UnknownLoc::get(&context));
+}
+
+LogicalResult Invocation::report(llvm::Error error) const {
+  if (error)
+    return emitError() << llvm::toString(std::move(error));
+  return success();
+}
+
+cl::OptionCategory &mx::getToolCategory() {
+  static cl::OptionCategory category("Tool options");
+  return category;
+}
+
+namespace {
+/// The flags that `mx-run` also takes for a compiled model.
+struct CommonFlags {
+  cl::opt<int> threads{"threads", cl::value_desc("N"), cl::init(1),
+                       cl::desc("Threads to use; 1 by default"),
+                       cl::cat(getToolCategory())};
+  cl::opt<bool> profile{"profile", cl::desc("Time each kernel"),
+                        cl::cat(getToolCategory())};
+  cl::opt<std::string> remarks{
+      "remarks", cl::value_desc("regex"), cl::ValueOptional,
+      cl::desc("Show the compiler's decisions, of all or some categories"),
+      cl::cat(getToolCategory())};
+};
+} // namespace
+
+/// Leaves LLVM's thousands of flags to `--help-hidden`.
+static void hideForeignFlags() {
+  for (auto &[name, option] : cl::getRegisteredOptions())
+    if (option->Categories.front() == &cl::getGeneralCategory() &&
+        option->getOptionHiddenFlag() == cl::NotHidden && name != "help")
+      option->setHiddenFlag(cl::Hidden);
+}
+
+static StringRef findGivenFlag(const cl::OptionCategory &category) {
+  for (auto &[name, option] : cl::getRegisteredOptions())
+    if (option->getNumOccurrences() &&
+        llvm::is_contained(option->Categories, &category))
+      return name;
+  return "";
+}
+
+/// Failures to optimise are always shown, and the other remarks on request.
+static LogicalResult enableRemarks(Invocation &invocation,
+                                   const cl::opt<std::string> &flag) {
+  remark::RemarkCategories categories{.failed = ".*"};
+  if (flag.getNumOccurrences()) {
+    std::string pattern = flag.empty() ? ".*" : flag.getValue(), why;
+    if (!llvm::Regex(pattern).isValid(why))
+      return invocation.emitError() << "--remarks=" << pattern << ": " << why;
+    categories.passed = categories.missed = categories.analysis = pattern;
+  }
+  return remark::enableOptimizationRemarks(
+      invocation.context, /*streamer=*/nullptr,
+      std::make_unique<remark::RemarkEmittingPolicyAll>(), categories,
+      /*printAsEmitRemarks=*/true);
+}
+
+static LogicalResult invoke(StringRef toolName, const DialectRegistry &registry,
+                            const CompileFlags &flags,
+                            const CommonFlags &common,
+                            function_ref<LogicalResult(Invocation &)> body) {
+  MLIRContext context(registry);
+  context.printOpOnDiagnostic(false);
+  llvm::SourceMgr sources;
+  SourceMgrDiagnosticHandler located(sources, &context);
+  ScopedDiagnosticHandler unlocated(&context, [&](Diagnostic &diagnostic) {
+    if (!isa<UnknownLoc>(diagnostic.getLocation()) ||
+        diagnostic.getSeverity() != DiagnosticSeverity::Error ||
+        !diagnostic.getNotes().empty())
+      return failure();
+    llvm::WithColor::error(llvm::errs(), toolName) << diagnostic << '\n';
+    return success();
+  });
+
+  DefaultTimingManager timers;
+  applyDefaultTimingManagerCLOptions(timers);
+  TimingScope timing = timers.getRootScope();
+  Invocation invocation{context,
+                        {},
+                        timing,
+                        findGivenFlag(flags.category),
+                        common.threads.getNumOccurrences() > 0};
+  if (failed(
+          invocation.report(flags.getOptions().moveInto(invocation.options))))
+    return failure();
+  if (common.threads < 1 || common.threads > kMaxThreads)
+    return invocation.emitError()
+           << "--threads must be from 1 to " << kMaxThreads;
+  invocation.options.threads = common.threads;
+  invocation.options.lowering.profile = common.profile;
+  if (failed(enableRemarks(invocation, common.remarks)))
+    return failure();
+  return body(invocation);
+}
+
+int mx::runTool(int argc, char **argv, StringRef overview,
+                function_ref<LogicalResult(Invocation &)> body) {
+  llvm::InitLLVM llvm(argc, argv, /*InstallPipeSignalExitHandler=*/false);
+  llvm::setBugReportMsg("This is a bug in mx. Please report it, with the "
+                        "model and the trace below.\n");
+  // As failed writes, these get a message.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  llvm::sys::AddSignalHandler([](void *) { std::_Exit(1); }, nullptr);
+
+  DialectRegistry registry;
+  registerDialects(registry);
+  registerPasses();
+  if (failed(loadPluginsFromCommandLine(argc, argv, registry)))
+    return 1;
+  registerAsmPrinterCLOptions();
+  registerMLIRContextCLOptions();
+  registerPassManagerCLOptions();
+  registerDefaultTimingManagerCLOptions();
+  // LLVM's link-time optimiser, which mx does not use, has a flag of this name.
+  if (cl::Option *taken = cl::getRegisteredOptions().lookup("threads"))
+    taken->removeArgument();
+  CompileFlags flags;
+  CommonFlags common;
+  hideForeignFlags();
+  cl::SetVersionPrinter([](raw_ostream &os) { os << "mx " MX_VERSION "\n"; });
+  cl::ParseCommandLineOptions(argc, argv, overview);
+
+  LogicalResult result = failure();
+  llvm::thread(std::optional(kStackBytes), [&] {
+    result = invoke(llvm::sys::path::filename(argv[0]), registry, flags, common,
+                    body);
+  }).join();
+  return failed(result);
+}

@@ -1,0 +1,125 @@
+//===- Measure.cpp - The time of a call and of its kernels ----------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "mx/Runner/Report.h"
+#include "llvm/Support/FormatVariadic.h"
+
+#include <chrono>
+
+using namespace mlir;
+using namespace mlir::mx;
+using llvm::formatv;
+namespace json = llvm::json;
+
+/// Calls are timed in groups at least this long, so that the clock's own cost
+/// does not count.
+static constexpr double kSampleMicroseconds = 20;
+static constexpr size_t kMinSamples = 5;
+
+namespace {
+struct Samples {
+  /// The mean time of a call in each group, in ascending order.
+  std::vector<double> microseconds;
+  int64_t calls = 0;
+  double totalMicroseconds = 0;
+
+  double getQuantile(double share) const {
+    return microseconds[size_t(share * double(microseconds.size() - 1) + 0.5)];
+  }
+};
+} // namespace
+
+static llvm::Expected<Samples> measure(Session &session, double seconds) {
+  using Clock = std::chrono::steady_clock;
+  Samples samples;
+  int64_t group = 1;
+  while (samples.totalMicroseconds < seconds * 1e6 ||
+         samples.microseconds.size() < kMinSamples) {
+    Clock::time_point begin = Clock::now();
+    if (llvm::Error error = session.run(group))
+      return error;
+    std::chrono::duration<double, std::micro> elapsed = Clock::now() - begin;
+    samples.calls += group;
+    samples.totalMicroseconds += elapsed.count();
+    if (elapsed.count() < kSampleMicroseconds)
+      group *= 2;
+    else
+      samples.microseconds.push_back(elapsed.count() / double(group));
+  }
+  llvm::sort(samples.microseconds);
+  return samples;
+}
+
+llvm::Error mx::reportBenchmark(Report &report, Session &session,
+                                double seconds) {
+  llvm::Expected<Samples> samples = measure(session, seconds);
+  if (!samples)
+    return samples.takeError();
+  double median = samples->getQuantile(0.5), least = samples->getQuantile(0),
+         slow = samples->getQuantile(0.99);
+  size_t workspace = mx_get_workspace_bytes(session.getContext());
+  report.text += formatv("\n{0:f3} us per call (median of {1:N} calls; least "
+                         "{2:f3}, 99th percentile {3:f3})\n"
+                         "{4:N} bytes of workspace\n",
+                         median, samples->calls, least, slow, workspace);
+  report.json["median_us"] = median;
+  report.json["min_us"] = least;
+  report.json["p99_us"] = slow;
+  report.json["calls"] = samples->calls;
+  report.json["workspace_bytes"] = workspace;
+  return llvm::Error::success();
+}
+
+static std::vector<mx_kernel_profile> readProfile(const Session &session) {
+  const mx_kernel_profile *kernels;
+  size_t count = mx_get_profile(session.getContext(), &kernels);
+  return {kernels, kernels + count};
+}
+
+llvm::Error mx::reportProfile(Report &report, Session &session,
+                              double seconds) {
+  std::vector<mx_kernel_profile> before = readProfile(session);
+  llvm::Expected<Samples> samples = measure(session, seconds);
+  if (!samples)
+    return samples.takeError();
+  std::vector<mx_kernel_profile> kernels = readProfile(session);
+  for (auto [kernel, earlier] : llvm::zip(kernels, before)) {
+    kernel.calls -= earlier.calls;
+    kernel.nanoseconds -= earlier.nanoseconds;
+    kernel.flops -= earlier.flops;
+  }
+  llvm::erase_if(kernels, [](const auto &kernel) { return !kernel.calls; });
+  if (kernels.empty())
+    return llvm::createStringError(
+        "no kernel was timed: a library needs mx-compile --profile");
+  llvm::sort(kernels, [](const auto &a, const auto &b) {
+    return a.nanoseconds > b.nanoseconds;
+  });
+
+  SmallVector<SmallVector<std::string>> rows = {
+      {"        us", " share", "    runs", "GFLOP/s", "kernel"}};
+  json::Array list;
+  double calls = samples->calls, total = samples->totalMicroseconds / calls;
+  for (const mx_kernel_profile &kernel : kernels) {
+    double time = double(kernel.nanoseconds) / 1e3 / calls;
+    double runs = double(kernel.calls) / calls;
+    double speed =
+        double(kernel.flops) / std::max<double>(kernel.nanoseconds, 1);
+    rows.push_back(
+        {formatv("{0,10:f3}", time), formatv("{0,6:P1}", time / total),
+         formatv("{0,8:f0}", runs), formatv("{0,7:f1}", speed), kernel.label});
+    list.push_back(json::Object{{"name", toJsonText(kernel.label)},
+                                {"us", time},
+                                {"runs", runs},
+                                {"gflops", speed}});
+  }
+  rows.push_back({formatv("{0,10:f3}", total), "", "", "",
+                  "the whole call, with host code and timers"});
+  report.text += '\n';
+  report.addTable(rows);
+  report.json["kernels"] = std::move(list);
+  return llvm::Error::success();
+}

@@ -1,0 +1,118 @@
+//===- mx-compile.cpp - Compiles a model to a library ---------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "mx/Driver/Compiler.h"
+#include "mx/Driver/Tool.h"
+#include "mx/Support/Files.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+
+using namespace mlir;
+using namespace mlir::mx;
+namespace cl = llvm::cl;
+
+namespace {
+/// A `Stage`, or one of the forms that follow them all.
+enum Emit { EmitLlvm = int(Stage::Host) + 1, EmitAssembly, EmitLibrary };
+} // namespace
+
+static cl::opt<std::string> inputPath(cl::Positional, cl::Required,
+                                      cl::desc("<model.onnx or model.mlir>"));
+static cl::opt<std::string>
+    outputPath("o", cl::value_desc("file"), cl::cat(getToolCategory()),
+               cl::desc("The .so or .a to write, with a .h beside it"));
+static cl::opt<std::string>
+    modelName("name", cl::value_desc("NAME"), cl::cat(getToolCategory()),
+              cl::desc("Export NAME_model; the output's stem by default"));
+static cl::opt<Emit> emit(
+    "emit", cl::init(EmitLibrary), cl::cat(getToolCategory()),
+    cl::desc("Write text instead, by default to standard output"),
+    cl::values(
+        clEnumValN(Stage::Imported, "imported", "The IR as imported"),
+        clEnumValN(Stage::Lowered, "lowered", "Linalg on tensors"),
+        clEnumValN(Stage::Differentiated, "differentiated", "After autodiff"),
+        clEnumValN(Stage::Partitioned, "partitioned", "After partitioning"),
+        clEnumValN(Stage::Optimized, "optimized", "Hoisted, merged and packed"),
+        clEnumValN(Stage::Kernels, "kernels", "Scheduled Halide kernels"),
+        clEnumValN(Stage::Host, "host", "With the memory planned"),
+        clEnumValN(EmitLlvm, "llvm", "LLVM IR, the runtime included"),
+        clEnumValN(EmitAssembly, "asm", "Assembly")));
+
+/// Spells any text as a C identifier.
+static std::string makeIdentifier(StringRef text) {
+  std::string name = text.empty() || llvm::isDigit(text.front()) ? "m" : "";
+  for (char c : text) {
+    if (llvm::isASCII(c))
+      name += llvm::isAlnum(c) ? c : '_';
+    else
+      name += "x" + llvm::utohexstr(uint8_t(c), /*LowerCase=*/true);
+  }
+  return name;
+}
+
+static FailureOr<CodeKind> getCodeKind(const Invocation &invocation) {
+  if (emit != EmitLibrary)
+    return emit == EmitAssembly ? CodeKind::Assembly : CodeKind::LlvmIr;
+  StringRef extension = llvm::sys::path::extension(outputPath);
+  if (extension.equals_insensitive(".so"))
+    return CodeKind::SharedLibrary;
+  if (extension.equals_insensitive(".a"))
+    return CodeKind::Archive;
+  return invocation.emitError()
+         << "expected -o with a file that ends in .so or .a, or else --emit";
+}
+
+static LogicalResult compile(Invocation &invocation) {
+  FailureOr<CodeKind> kind = getCodeKind(invocation);
+  if (failed(kind))
+    return failure();
+  std::string name =
+      makeIdentifier(modelName.getNumOccurrences()
+                         ? modelName
+                         : llvm::sys::path::stem(
+                               emit == EmitLibrary ? outputPath : inputPath));
+  if (modelName.getNumOccurrences() && name != modelName)
+    return invocation.emitError()
+           << "--name " << modelName << " is not a C identifier";
+  std::string path = outputPath.empty() ? "-" : outputPath.getValue();
+  if (llvm::sys::fs::equivalent(inputPath, path))
+    return invocation.emitError() << "-o " << path << " is the model itself";
+
+  TimingScope loading = invocation.timing.nest("Load");
+  std::unique_ptr<llvm::MemoryBuffer> file;
+  if (failed(invocation.report(readFile(inputPath).moveInto(file))))
+    return failure();
+  OwningOpRef<ModuleOp> module =
+      loadModel(*file, &invocation.context, invocation.options);
+  if (!module)
+    return failure();
+  file.reset();
+  loading.stop();
+
+  if (emit < EmitLlvm) {
+    if (failed(lowerModel(*module, Stage(emit.getValue()), invocation.options,
+                          invocation.timing)))
+      return failure();
+    std::string text;
+    llvm::raw_string_ostream(text) << *module << '\n';
+    return invocation.report(writeFiles({{path, text}}));
+  }
+
+  FailureOr<CompiledModel> model = compileModel(
+      std::move(module), name, *kind, invocation.options, invocation.timing);
+  if (failed(model))
+    return failure();
+  SmallVector<OutputFile> files = {
+      {path, model->code->getBuffer(), kind == CodeKind::SharedLibrary}};
+  if (emit == EmitLibrary)
+    files.push_back({path.substr(0, path.rfind('.')) + ".h", model->header});
+  return invocation.report(writeFiles(files));
+}
+
+int main(int argc, char **argv) {
+  return runTool(argc, argv, "Compiles a model to a native library\n", compile);
+}

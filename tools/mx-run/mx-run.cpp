@@ -1,0 +1,208 @@
+//===- mx-run.cpp - Runs, times and describes a model ---------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "mx/Driver/Compiler.h"
+#include "mx/Driver/Tool.h"
+#include "mx/Runner/Report.h"
+#include "mx/Support/Files.h"
+#include "llvm/BinaryFormat/Magic.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace mlir::mx;
+namespace cl = llvm::cl;
+
+static cl::cat category(getToolCategory());
+static cl::opt<std::string> modelPath(cl::Positional, cl::Required,
+                                      cl::desc("<model.onnx, .mlir or .so>"));
+static cl::opt<std::string>
+    dataFolder("data", cl::value_desc("DIR"), category,
+               cl::desc("Read the inputs from DIR/input_K.pb"));
+static cl::list<std::string>
+    inputFlags("input", cl::value_desc("NAME=FILE"), category,
+               cl::desc("Read one input from a .npy or .pb file"));
+static cl::opt<std::string>
+    outputFolder("output-dir", cl::value_desc("DIR"), category,
+                 cl::desc("Write the outputs to DIR/output_K.npy"));
+static cl::opt<bool>
+    describe("describe", category,
+             cl::desc("List the inputs, outputs and weights, and do not run"));
+static cl::opt<bool> benchmark("benchmark", category, cl::desc("Time a call"));
+static cl::opt<double>
+    seconds("seconds", cl::value_desc("S"), cl::init(1), category,
+            cl::desc("How long --benchmark and --profile run; 1 by default"));
+static cl::opt<bool> json("json", category,
+                          cl::desc("Print one JSON object instead of text"));
+
+namespace {
+/// The steps of one run of the tool.
+class Runner {
+public:
+  explicit Runner(Invocation &invocation) : invocation(invocation) {}
+
+  LogicalResult run() {
+    if (failed(check(checkFlags())) || failed(check(readModel())) ||
+        failed(describe ? describeModel() : runModel()))
+      return failure();
+    if (json)
+      report.text =
+          llvm::formatv("{0:2}\n", llvm::json::Value(std::move(report.json)));
+    return check(writeFiles({{"-", report.text}}));
+  }
+
+private:
+  LogicalResult check(llvm::Error error) const {
+    return invocation.report(std::move(error));
+  }
+  bool isProfiled() const { return invocation.options.lowering.profile; }
+  bool hasInputs() const { return !dataFolder.empty() || !inputFlags.empty(); }
+
+  llvm::Error checkFlags() const;
+  llvm::Error readModel();
+  LogicalResult describeModel();
+  CompileOptions specializeOptions() const;
+  FailureOr<const mx_model *> compile(const CompileOptions &options);
+  LogicalResult runModel();
+  llvm::Error call();
+
+  Invocation &invocation;
+  std::unique_ptr<llvm::MemoryBuffer> source;
+  /// Empty unless the source is ONNX.
+  OnnxContents contents;
+  const mx_model *model = nullptr;
+  std::vector<Feed> feeds;
+  Report report;
+};
+} // namespace
+
+llvm::Error Runner::checkFlags() const {
+  if (!(seconds >= 0 && seconds <= 3600))
+    return llvm::createStringError("--seconds must be from 0 to 3600");
+  if (describe && (benchmark || isProfiled() || !outputFolder.empty()))
+    return llvm::createStringError(
+        "--describe does not run the model, so it cannot go with --benchmark, "
+        "--profile or --output-dir");
+  return llvm::Error::success();
+}
+
+/// Reads the source, and loads it if it is a library.
+llvm::Error Runner::readModel() {
+  if (llvm::Error error = readFile(modelPath).moveInto(source))
+    return error;
+  StringRef bytes = source->getBuffer();
+  if (llvm::identify_magic(bytes) == llvm::file_magic::archive)
+    return llvm::createStringError("'" + modelPath +
+                                   "' is an archive: compile to a .so instead");
+  if (!bytes.starts_with("\177ELF"))
+    return isMlirModel(*source) ? llvm::Error::success()
+                                : listOnnxContents(*source).moveInto(contents);
+  if (!invocation.compileFlag.empty())
+    return llvm::createStringError("--" + invocation.compileFlag +
+                                   " cannot change a compiled model: give it "
+                                   "to mx-compile");
+  return loadLibrary(modelPath).moveInto(model);
+}
+
+LogicalResult Runner::describeModel() {
+  if (model) {
+    reportInterface(report, getPorts(*model), /*weights=*/{});
+    return success();
+  }
+  OwningOpRef<ModuleOp> module =
+      loadModel(*source, &invocation.context, invocation.options);
+  if (!module || failed(lowerModel(*module, Stage::Differentiated,
+                                   invocation.options, invocation.timing)))
+    return failure();
+  FailureOr<ModelInterface> interface = readInterface(*module);
+  if (succeeded(interface))
+    reportInterface(report, *interface, contents.weights);
+  return interface;
+}
+
+/// Fixes the shapes of an ONNX model's inputs to those of the feeds. That of a
+/// state stays open, because it may change from call to call.
+CompileOptions Runner::specializeOptions() const {
+  CompileOptions options = invocation.options;
+  for (const Feed &feed : llvm::reverse(feeds)) {
+    std::string name = getInputName(feed, contents.inputs).str();
+    bool isState = llvm::any_of(options.states, [&](StringRef pair) {
+      return pair.ends_with("=" + name);
+    });
+    if (llvm::is_contained(contents.inputs, name) && !isState &&
+        !options.import.constants.contains(name))
+      options.import.shapes.try_emplace(name, feed.value.getShape());
+  }
+  return options;
+}
+
+FailureOr<const mx_model *> Runner::compile(const CompileOptions &options) {
+  OwningOpRef<ModuleOp> module =
+      loadModel(*source, &invocation.context, options);
+  if (!module)
+    return failure();
+  FailureOr<CompiledModel> compiled =
+      compileModel(std::move(module), "model", CodeKind::SharedLibrary, options,
+                   invocation.timing);
+  const mx_model *loaded;
+  if (failed(compiled) ||
+      failed(check(
+          loadLibraryFromMemory(compiled->code->getBuffer()).moveInto(loaded))))
+    return failure();
+  return loaded;
+}
+
+LogicalResult Runner::runModel() {
+  if (failed(check(readFeeds(dataFolder, inputFlags, &invocation.context)
+                       .moveInto(feeds))))
+    return failure();
+  if (!model)
+    model = compile(specializeOptions()).value_or(nullptr);
+  return model ? check(call()) : failure();
+}
+
+static llvm::Error writeOutputs(ArrayRef<mx_tensor> outputs) {
+  if (std::error_code code = llvm::sys::fs::create_directories(
+          outputFolder, /*IgnoreExisting=*/true, llvm::sys::fs::all_all))
+    return llvm::createFileError(outputFolder, code);
+  SmallVector<std::string> encoded = llvm::map_to_vector(outputs, formatNpy);
+  SmallVector<OutputFile> files;
+  for (auto [index, bytes] : llvm::enumerate(encoded))
+    files.push_back(
+        {llvm::formatv("{0}/output_{1}.npy", outputFolder.getValue(), index),
+         bytes});
+  return writeFiles(files);
+}
+
+llvm::Error Runner::call() {
+  if ((benchmark || isProfiled()) && !hasInputs() && outputFolder.empty())
+    if (llvm::Error error = inventFeeds(*model).moveInto(feeds))
+      return error;
+  llvm::Expected<Session> session = Session::create(
+      *model, invocation.hasThreads ? invocation.options.threads : 0);
+  if (!session)
+    return session.takeError();
+  if (llvm::Error error = session->bind(feeds, contents.inputs))
+    return error;
+  if (llvm::Error error = session->run())
+    return error;
+
+  reportOutputs(report, *session);
+  if (!outputFolder.empty())
+    if (llvm::Error error = writeOutputs(session->getOutputs()))
+      return error;
+  if (benchmark)
+    if (llvm::Error error = reportBenchmark(report, *session, seconds))
+      return error;
+  return isProfiled() ? reportProfile(report, *session, seconds)
+                      : llvm::Error::success();
+}
+
+int main(int argc, char **argv) {
+  return runTool(
+      argc, argv, "Runs a model, compiling it first if need be\n",
+      [](Invocation &invocation) { return Runner(invocation).run(); });
+}
