@@ -20,6 +20,14 @@ llvm::Expected<CompileOptions> CompileFlags::getOptions() const {
     if (llvm::Error error = options.import.addConstant(flag))
       return error;
   options.states.assign(states.begin(), states.end());
+  options.import.exposedWeights.assign(wrt.begin(), wrt.end());
+  options.mode = mode;
+  options.checkpoint = checkpoint;
+  if (!states.empty() &&
+      (mode == DerivativeMode::Forward || mode == DerivativeMode::Backward))
+    return llvm::createStringError(
+        "--state cannot go with half of an adjoint, since both halves need "
+        "the same inputs");
   options.patternFiles.assign(patternFiles.begin(), patternFiles.end());
   if (llvm::Error error = Processor::lookup(target).takeError())
     return error;

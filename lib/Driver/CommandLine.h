@@ -33,6 +33,26 @@ struct CompileFlags {
   llvm::cl::list<std::string> states{
       "state", Value("OUT=IN"), compiling,
       Description("Keep output OUT inside the model, as the next call's IN")};
+  llvm::cl::opt<DerivativeMode> mode{
+      "mode", llvm::cl::init(DerivativeMode::Primal), compiling,
+      Description("What to compute"),
+      llvm::cl::values(
+          clEnumValN(DerivativeMode::Primal, "primal", "The outputs (default)"),
+          clEnumValN(DerivativeMode::Tangent, "tangent",
+                     "Also d_<output>, given d_<wrt>"),
+          clEnumValN(DerivativeMode::Adjoint, "adjoint",
+                     "Also d_<wrt>, given d_<output>"),
+          clEnumValN(DerivativeMode::Forward, "forward",
+                     "The first half of the adjoint"),
+          clEnumValN(DerivativeMode::Backward, "backward",
+                     "The second half of the adjoint"))};
+  llvm::cl::list<std::string> wrt{
+      "wrt", Value("A,B"), llvm::cl::CommaSeparated, compiling,
+      Description("The inputs and weights to differentiate by, with * and ? "
+                  "as wildcards; all floating-point inputs by default")};
+  llvm::cl::opt<bool> checkpoint{
+      "checkpoint", compiling,
+      Description("Make an adjoint repeat its loops, and store far less")};
   llvm::cl::list<std::string> patternFiles{
       "patterns", Value("file.pdll"), compiling,
       Description("Apply a file's rewrite patterns")};

@@ -57,6 +57,10 @@ void mx::buildStage(PassManager &pm, Stage stage,
     pm.addPass(createConvertLstmToLinalg());
     break;
   case Stage::Differentiated:
+    if (options.mode != DerivativeMode::Primal || options.checkpoint ||
+        !options.import.exposedWeights.empty())
+      pm.addPass(createAutodiff(
+          {options.mode, options.import.exposedWeights, options.checkpoint}));
     break;
   case Stage::Partitioned:
     break;

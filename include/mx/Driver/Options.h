@@ -7,6 +7,7 @@
 #ifndef MX_DRIVER_OPTIONS_H
 #define MX_DRIVER_OPTIONS_H
 
+#include "mx/Autodiff/Autodiff.h"
 #include "mx/Import/Onnx/Import.h"
 #include "mx/Pipelines/Lowering.h"
 
@@ -19,6 +20,10 @@ struct CompileOptions {
   std::vector<std::string> states;
   /// Files of PDLL or PDL patterns.
   std::vector<std::string> patternFiles;
+  /// What to build of the derivative by `import.exposedWeights`, which names
+  /// inputs too.
+  DerivativeMode mode = DerivativeMode::Primal;
+  bool checkpoint = false;
   LoweringOptions lowering;
   /// The threads that a context uses unless told otherwise.
   int32_t threads = 1;
