@@ -217,7 +217,7 @@ Series Sinker::buildSeries(Value tensor, unsigned depth) {
   }
 
   auto op = tensor.getDefiningOp<linalg::LinalgOp>();
-  if (op && isa<linalg::FillOp>(op) && canRepeat(op))
+  if (tensor.getDefiningOp<linalg::FillOp>() && canRepeat(op))
     return {buildFill(b, withTime(0),
                       cast<Value>(invariants.hoist(op->getOperand(0)))),
             0};
