@@ -1,0 +1,48 @@
+"""Random LSTMs against ONNX Runtime, at sizes that fill no vector."""
+
+import mxlstm
+import numpy as np
+import pytest
+from layers import make_layer, run_onnxruntime
+from session_models import assert_close
+
+BATCHES = [1, 5, 7]
+sizes = pytest.mark.parametrize("hidden", [1, 3, 36, 257])
+backends = pytest.mark.parametrize("backend", ["halide", "loops"])
+
+
+def compare(random, x_shape, hidden, runs, **options):
+    directions, with_state = random.integers(1, 3), random.random() < 0.5
+    model = make_layer(random, "LSTM", x_shape, hidden, directions, with_state)
+    session = mxlstm.InferenceSession(model, **options)
+    for steps, batch in runs:
+        feeds = {"x": random.standard_normal((steps, batch, x_shape[2]), np.float32)}
+        for name in ["h0", "c0"] * with_state:
+            feeds[name] = random.standard_normal(
+                (directions, batch, hidden), np.float32
+            )
+        assert_close(session.run(None, feeds), run_onnxruntime(model, feeds))
+
+
+@backends
+@sizes
+@pytest.mark.parametrize("batch", BATCHES)
+def test_fixed_shapes(backend, hidden, batch):
+    random = np.random.default_rng([hidden, batch])
+    steps, inputs = random.integers(1, 40, 2)
+    compare(random, (steps, batch, inputs), hidden, [(steps, batch)], backend=backend)
+
+
+@backends
+@sizes
+def test_dynamic_length_and_batch(backend, hidden):
+    random = np.random.default_rng(hidden)
+    runs = [(random.integers(1, 12), batch) for batch in [*BATCHES, 2, 13, 3, 4]]
+    x_shape = ("T", "N", random.integers(1, 40))
+    compare(random, x_shape, hidden, [*runs, (101, 1)], backend=backend)
+
+
+@pytest.mark.parametrize("batch", [1, 7, "N"])
+def test_two_threads(batch):
+    runs = [(9, n) for n in ([1, 2, 13] if batch == "N" else [batch])]
+    compare(np.random.default_rng(2), (9, batch, 70), 257, runs, threads=2)
