@@ -99,6 +99,8 @@ public:
   /// Sizes and checks that only precede the node's tensors stay apart from it,
   /// so that the host can compute them for a device.
   void finishRun() {
+    if (separateCalls())
+      return;
     SetVector<Operation *> members;
     auto isMember = [&](Value value) {
       return members.contains(value.getDefiningOp());
@@ -128,6 +130,32 @@ public:
   }
 
 private:
+  /// Each call of a tagged function is an operator of its own, as each
+  /// direction of a recurrence is. The ops around the calls go by their MLIR
+  /// names.
+  bool separateCalls() {
+    auto isCall = [&](Operation *op) {
+      Operation *tagged = getTagged(op, symbols);
+      return tagged != op && tagged->hasAttr(kOperatorAttr);
+    };
+    if (llvm::none_of(run, isCall))
+      return false;
+    for (Operation *op : std::exchange(run, {})) {
+      if (!isCall(op)) {
+        op->removeAttr(kOperatorAttr);
+        op->removeAttr(kAttributesAttr);
+        singles.push_back(op);
+        continue;
+      }
+      Operation *callee = getTagged(op, symbols);
+      nodes.push_back({{op},
+                       callee->getAttrOfType<StringAttr>(kOperatorAttr),
+                       callee->getAttrOfType<DictionaryAttr>(kAttributesAttr)});
+    }
+    runKind = nullptr;
+    return true;
+  }
+
   OperatorOp encloseWithCopies(ArrayRef<Operation *> ops, StringRef kind) {
     SmallVector<Operation *> all;
     IRMapping copies;

@@ -15,6 +15,10 @@
 // CHECK-DAG: RNN 'forward' runs on chip
 // CHECK-DAG: RNN 'reverse' stays on the host: 'attributes.reverse' does not allow true
 // CHECK-DAG: RNN 'wide' stays on the host: 'weight_shape' does not allow tensor<8x8xf32>
+// CHECK-DAG: RNN 'both ways' runs on chip
+// CHECK-DAG: RNN 'both ways' stays on the host: 'attributes.reverse' does not allow true
+// CHECK-DAG: tensor.concat 'both ways' stays on the host: the device does not list it
+// CHECK-DAG: RNN 'leaky' stays on the host: 'attributes.activations' does not allow ["leaky_relu 0.1"]
 // CHECK-DAG: If 'branch' stays on the host: it holds a Exp, which the device does not list
 
 //--- chip.json
@@ -28,7 +32,8 @@
     {"op": "tanh", "output_shape": ["*"]},
     {"op": "Abs", "static_shapes": true, "max_rank": 2, "max_elements": 64},
     {"op": "Mul", "max_inputs": 1},
-    {"op": "RNN", "weight_shape": [{"max": 4}, "*"], "attributes": {"reverse": [null]}}
+    {"op": "RNN", "weight_shape": [{"max": 4}, "*"],
+     "attributes": {"reverse": [null], "activations": [null]}}
   ]
 }
 
@@ -37,7 +42,7 @@
 func.func @main(%x: !t, %d: tensor<1x8xf64>, %o: tensor<1x7xf32>, %v: tensor<?xf32>,
                 %deep: tensor<1x1x8xf32>, %large: tensor<65xf32>, %c: i1)
     -> (!t, tensor<1x8xf64>, tensor<1x7xf32>, tensor<?xf32>, tensor<65xf32>,
-        tensor<1x4xf32>, tensor<1x4xf32>, !t) {
+        tensor<1x4xf32>, tensor<1x4xf32>, !t, tensor<2x4xf32>, tensor<1x4xf32>) {
   %0 = math.exp %x {mx.operator = "Softmax"} : !t loc("two ops")
   %1 = arith.divf %0, %x {mx.operator = "Softmax"} : !t loc("two ops")
   %2 = math.exp %1 {mx.operator = "Exp"} : !t loc("unlisted")
@@ -64,6 +69,15 @@ func.func @main(%x: !t, %d: tensor<1x8xf64>, %o: tensor<1x7xf32>, %v: tensor<?xf
       : (tensor<1x1x8xf32>, tensor<4x8xf32>, tensor<4x4xf32>) -> (tensor<1x1x4xf32>, tensor<1x4xf32>) loc("reverse")
   %e:2 = lstm.rnn_sequence %8 weights(%wide, %wide)
       : (tensor<1x1x8xf32>, tensor<8x8xf32>, tensor<8x8xf32>) -> (tensor<1x1x8xf32>, !t) loc("wide")
-  return %11, %4, %5, %7, %9, %a#1, %b#1, %e#1 : !t, tensor<1x8xf64>, tensor<1x7xf32>,
-      tensor<?xf32>, tensor<65xf32>, tensor<1x4xf32>, tensor<1x4xf32>, !t
+  %f:2 = lstm.rnn_sequence %8 weights(%w, %r) activations [tanh]
+      : (tensor<1x1x8xf32>, tensor<4x8xf32>, tensor<4x4xf32>) -> (tensor<1x1x4xf32>, tensor<1x4xf32>) loc("both ways")
+  %g:2 = lstm.rnn_sequence reverse %8 weights(%w, %r)
+      : (tensor<1x1x8xf32>, tensor<4x8xf32>, tensor<4x4xf32>) -> (tensor<1x1x4xf32>, tensor<1x4xf32>) loc("both ways")
+  %h = tensor.concat dim(0) %f#1, %g#1 {mx.operator = "RNN"}
+      : (tensor<1x4xf32>, tensor<1x4xf32>) -> tensor<2x4xf32> loc("both ways")
+  %i:2 = lstm.rnn_sequence %8 weights(%w, %r) activations [leaky_relu(0.1)]
+      : (tensor<1x1x8xf32>, tensor<4x8xf32>, tensor<4x4xf32>) -> (tensor<1x1x4xf32>, tensor<1x4xf32>) loc("leaky")
+  return %11, %4, %5, %7, %9, %a#1, %b#1, %e#1, %h, %i#1 : !t, tensor<1x8xf64>, tensor<1x7xf32>,
+      tensor<?xf32>, tensor<65xf32>, tensor<1x4xf32>, tensor<1x4xf32>, !t,
+      tensor<2x4xf32>, tensor<1x4xf32>
 }

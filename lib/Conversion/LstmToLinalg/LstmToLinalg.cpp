@@ -13,6 +13,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mx/Dialect/Lstm/Lstm.h"
+#include "llvm/Support/Format.h"
 
 namespace mlir::mx {
 #define GEN_PASS_DEF_CONVERTLSTMTOLINALG
@@ -21,6 +22,28 @@ namespace mlir::mx {
 
 using namespace mlir;
 using namespace mlir::mx;
+
+/// Returns the attributes of `op` as a device sees them: its activations are a
+/// list of strings such as "leaky_relu 0.1", and absent if they only spell out
+/// the defaults.
+static DictionaryAttr describeAttributes(lstm::RecurrentOp op) {
+  NamedAttrList attributes = op->getAttrDictionary();
+  attributes.erase("activations");
+  SmallVector<Attribute> names;
+  bool areDefaults = true;
+  for (auto [index, kind] : llvm::enumerate(op.getLayer().defaultActivations)) {
+    lstm::ActivationAttr activation = op.getActivation(index);
+    areDefaults &= activation.getKind() == kind;
+    std::string name = stringifyEnum(activation.getKind()).str();
+    llvm::raw_string_ostream os(name);
+    for (double parameter : activation.getParameters().asArrayRef())
+      os << llvm::format(" %g", parameter);
+    names.push_back(StringAttr::get(op.getContext(), name));
+  }
+  if (!areDefaults)
+    attributes.set("activations", ArrayAttr::get(op.getContext(), names));
+  return attributes.getDictionary(op.getContext());
+}
 
 /// Moves `op` into a function that says what it is, and calls that instead.
 static void outline(lstm::RecurrentOp op, SymbolTable &symbols) {
@@ -31,7 +54,7 @@ static void outline(lstm::RecurrentOp op, SymbolTable &symbols) {
       b.getFunctionType(op->getOperandTypes(), op->getResultTypes()));
   function.setPrivate();
   function->setAttr("mx.operator", b.getStringAttr(layer));
-  function->setAttr("mx.attributes", op->getAttrDictionary());
+  function->setAttr("mx.attributes", describeAttributes(op));
   symbols.insert(function);
 
   b.setInsertionPoint(op);
