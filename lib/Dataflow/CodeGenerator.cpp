@@ -13,8 +13,11 @@ using namespace mlir::mx::dataflow;
 
 CodeGenerator::~CodeGenerator() = default;
 
-FailureOr<const CodeGenerator *>
-mx::dataflow::findCodeGenerator(const Device &device, MLIRContext *context) {
+FailureOr<LoadedDevice> mx::dataflow::loadDevice(StringRef nameOrPath,
+                                                 MLIRContext *context) {
+  Device device;
+  if (llvm::Error error = Device::load(nameOrPath).moveInto(device))
+    return emitError(UnknownLoc::get(context), toString(std::move(error)));
   auto *dialect = context->getOrLoadDialect<DataflowDialect>();
   auto refuse = [&] {
     return emitError(UnknownLoc::get(context))
@@ -32,5 +35,5 @@ mx::dataflow::findCodeGenerator(const Device &device, MLIRContext *context) {
   if (!generator && device.codeGenerator != kHostGenerator)
     return refuse() << "'code_generator' is '" << device.codeGenerator
                     << "', which no loaded plugin provides";
-  return generator;
+  return LoadedDevice{std::move(device), generator};
 }

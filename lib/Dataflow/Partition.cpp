@@ -91,14 +91,11 @@ struct PartitionPass final : dataflow::impl::PartitionPassBase<PartitionPass> {
   using Base::Base;
 
   LogicalResult initialize(MLIRContext *context) override {
-    llvm::Expected<Device> loaded = Device::load(device);
-    if (!loaded)
-      return emitError(UnknownLoc::get(context), toString(loaded.takeError()));
-    target = std::move(*loaded);
-    FailureOr<const CodeGenerator *> found = findCodeGenerator(target, context);
-    if (failed(found))
+    FailureOr<LoadedDevice> loaded = loadDevice(device, context);
+    if (failed(loaded))
       return failure();
-    generator = *found;
+    target = std::move(loaded->device);
+    generator = loaded->generator;
 
     RewritePatternSet patterns(context);
     if (generator)

@@ -28,6 +28,12 @@ llvm::Expected<CompileOptions> CompileFlags::getOptions() const {
     return llvm::createStringError(
         "--state cannot go with half of an adjoint, since both halves need "
         "the same inputs");
+  if (device.empty() &&
+      (device.getNumOccurrences() || deviceGraph.getNumOccurrences()))
+    return llvm::createStringError(
+        "expected --device with a device's name or file");
+  options.device = device;
+  options.deviceGraph = deviceGraph;
   options.patternFiles.assign(patternFiles.begin(), patternFiles.end());
   if (llvm::Error error = Processor::lookup(target).takeError())
     return error;

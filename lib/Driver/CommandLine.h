@@ -53,6 +53,12 @@ struct CompileFlags {
   llvm::cl::opt<bool> checkpoint{
       "checkpoint", compiling,
       Description("Make an adjoint repeat its loops, and store far less")};
+  llvm::cl::opt<std::string> device{
+      "device", Value("NAME|FILE.json"), compiling,
+      Description("Offload what this device supports")};
+  llvm::cl::opt<std::string> deviceGraph{
+      "device-graph", Value("file.dot"), compiling,
+      Description("Draw what runs where, for Graphviz")};
   llvm::cl::list<std::string> patternFiles{
       "patterns", Value("file.pdll"), compiling,
       Description("Apply a file's rewrite patterns")};

@@ -10,9 +10,13 @@
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Parser/Parser.h"
 #include "mx/Conversion/LstmToLinalg/LstmToLinalg.h"
+#include "mx/Dataflow/Passes.h"
+#include "mx/Dataflow/Plan.h"
 #include "mx/Plugin/Passes.h"
+#include "mx/Support/Signature.h"
 #include "mx/Target/LLVM/Translate.h"
-#include "mx/Target/Library/Library.h"
+#include "mx/Target/Library/Partition.h"
+#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/SmallVectorMemoryBuffer.h"
 
@@ -42,8 +46,17 @@ OwningOpRef<ModuleOp> mx::loadModel(llvm::MemoryBufferRef model,
   OwningOpRef<ModuleOp> module =
       isMlirModel(model) ? parseModel(model, context, options.import)
                          : importOnnx(model, context, options.import);
-  if (!module || failed(markStates(*module, options)))
+  decltype(options.import.shapes) decided;
+  if (!module || failed(markStates(*module, options, decided)))
     return nullptr;
+  // Only a state of one shape can stay in a device's stage.
+  if (!options.device.empty() && !decided.empty()) {
+    CompileOptions fixed = options;
+    for (auto &[name, shape] : decided)
+      fixed.import.shapes[name] = shape;
+    if (fixed.import.shapes != options.import.shapes)
+      return loadModel(model, context, fixed);
+  }
   recordConstants(*module, options.import);
   return module;
 }
@@ -63,6 +76,9 @@ void mx::buildStage(PassManager &pm, Stage stage,
           {options.mode, options.import.exposedWeights, options.checkpoint}));
     break;
   case Stage::Partitioned:
+    if (!options.device.empty())
+      pm.addPass(
+          dataflow::createPartitionPass({options.device, options.deviceGraph}));
     break;
   case Stage::Optimized:
     break;
@@ -91,17 +107,47 @@ static LogicalResult runStages(ModuleOp module, Stage first, Stage last,
   return pm.run(module);
 }
 
+/// Replaces a partitioned model with one module for each step that is compiled
+/// for the host, and takes those to the stage `last`.
+static LogicalResult lowerSteps(ModuleOp module, Stage last,
+                                const CompileOptions &options,
+                                TimingScope &timing) {
+  FailureOr<dataflow::LoadedDevice> loaded =
+      dataflow::loadDevice(options.device, module.getContext());
+  if (failed(loaded))
+    return failure();
+  SymbolTable symbols(module);
+  dataflow::Plan plan(*getEntryFunction(module), loaded->device);
+  std::vector<OwningOpRef<ModuleOp>> steps;
+  for (auto [index, step] : llvm::enumerate(plan.steps)) {
+    if (step.stage && loaded->generator)
+      continue;
+    ModuleOp outlined = *steps.emplace_back(outline(step, symbols));
+    if (failed(runStages(outlined, Stage::Optimized, last, options, timing)))
+      return failure();
+    outlined.setName(llvm::formatv("step {0}: {1}", index, step.name).str());
+  }
+  module.getBody()->clear();
+  for (OwningOpRef<ModuleOp> &step : steps)
+    module.push_back(step.release());
+  return success();
+}
+
 LogicalResult mx::lowerModel(ModuleOp module, Stage last,
                              const CompileOptions &options,
                              TimingScope &timing) {
-  return runStages(module, Stage::Imported, last, options, timing);
+  if (options.device.empty() || last <= Stage::Partitioned)
+    return runStages(module, Stage::Imported, last, options, timing);
+  return success(
+      succeeded(lowerModel(module, Stage::Partitioned, options, timing)) &&
+      succeeded(lowerSteps(module, last, options, timing)));
 }
 
 /// Turns generated code into the file of a model that carries its runtime.
 static llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
 emitCode(llvm::Module &code, const ModelInterface &interface,
          const ModelInfo &info, const Processor &processor, CodeKind kind,
-         TimingScope &timing) {
+         const dataflow::LoadedDevice &device, TimingScope &timing) {
   llvm::Expected<llvm::GlobalVariable *> program =
       addProgram(code, interface, info, processor);
   if (!program)
@@ -130,8 +176,13 @@ emitCode(llvm::Module &code, const ModelInterface &interface,
   generating.stop();
 
   TimingScope linking = timing.nest("Link");
+  SmallVector<std::string> libraries;
+  if (kind != CodeKind::Assembly)
+    if (llvm::Error error =
+            linkDeviceRuntime(code, device, exports, *object, libraries))
+      return error;
   if (kind == CodeKind::SharedLibrary)
-    return linkSharedLibrary(*object);
+    return linkSharedLibrary(*object, libraries);
   if (kind == CodeKind::Archive)
     return createArchive(*object, info.name);
   return std::make_unique<llvm::SmallVectorMemoryBuffer>(std::move(*object));
@@ -149,24 +200,39 @@ FailureOr<CompiledModel> mx::compileModel(OwningOpRef<ModuleOp> module,
   if (!processor)
     return report(processor.takeError());
 
-  // The host pipeline takes the signature away.
-  if (failed(lowerModel(*module, Stage::Kernels, options, timing)))
+  // The host pipeline takes the signature away, and each step of a partitioned
+  // model is optimised as a model of its own.
+  bool hasDevice = !options.device.empty();
+  if (failed(lowerModel(*module,
+                        hasDevice ? Stage::Partitioned : Stage::Kernels,
+                        options, timing)))
     return failure();
   FailureOr<ModelInterface> interface = readInterface(*module);
-  if (failed(interface) ||
-      failed(runStages(*module, Stage::Host, Stage::Host, options, timing)))
+  FailureOr<dataflow::LoadedDevice> device =
+      hasDevice ? dataflow::loadDevice(options.device, module->getContext())
+                : dataflow::LoadedDevice();
+  if (failed(interface) || failed(device))
     return failure();
 
-  TimingScope translating = timing.nest("Translate to LLVM IR");
   llvm::LLVMContext context;
+  auto translate = [&](ModuleOp source) -> std::unique_ptr<llvm::Module> {
+    if (failed(runStages(source, hasDevice ? Stage::Optimized : Stage::Host,
+                         Stage::Host, options, timing)))
+      return nullptr;
+    TimingScope translating = timing.nest("Translate to LLVM IR");
+    return translateToLLVM(source, *processor, context);
+  };
+  ModelInfo info{name.str(), options.threads};
   std::unique_ptr<llvm::Module> code =
-      translateToLLVM(*module, *processor, context);
+      hasDevice
+          ? translatePartition(*module, *device, info, *processor,
+                               options.lowering.profile, context, translate)
+          : translate(*module);
   if (!code)
     return failure();
-  translating.stop();
 
-  ModelInfo info{name.str(), options.threads};
-  auto file = emitCode(*code, *interface, info, *processor, kind, timing);
+  auto file =
+      emitCode(*code, *interface, info, *processor, kind, *device, timing);
   if (!file)
     return report(file.takeError());
   return CompiledModel{std::move(*file),

@@ -19,8 +19,10 @@ LogicalResult specializeInputs(ModuleOp module,
 /// Adds the values of `--const` to the metadata, under `constants`.
 void recordConstants(ModuleOp module, const OnnxImportOptions &options);
 
-/// Gives the inputs that `--state` names `mx.state` and `mx.state_sizes`.
-LogicalResult markStates(ModuleOp module, const CompileOptions &options);
+/// Gives the inputs that `--state` names `mx.state` and `mx.state_sizes`. Adds
+/// to `decided` the dynamic states for which the model accepts only one shape.
+LogicalResult markStates(ModuleOp module, const CompileOptions &options,
+                         decltype(OnnxImportOptions::shapes) &decided);
 
 } // namespace mlir::mx
 

@@ -89,6 +89,14 @@ public:
     return b.getI64IntegerAttr(fallback);
   }
 
+  /// Returns the constant that a dynamic dimension is tested against, if any.
+  int64_t getRequired(unsigned argument, int64_t dim) {
+    for (Value other : classes.members(queries.lookup({argument, dim})))
+      if (required.contains(other))
+        return required.at(other);
+    return ShapedType::kDynamic;
+  }
+
 private:
   void visit(Operation *op) {
     if (auto dim = dyn_cast<tensor::DimOp>(op)) {
@@ -116,9 +124,10 @@ private:
 
 /// Decides the dynamic sizes of each first state, such as its batch, from a
 /// copy of the model in which sizes have been traced back to the inputs.
-static LogicalResult addStateSizes(ModuleOp module, func::FuncOp function,
-                                   ArrayRef<BlockArgument> states,
-                                   const CompileOptions &options) {
+static LogicalResult
+addStateSizes(ModuleOp module, func::FuncOp function,
+              ArrayRef<BlockArgument> states, const CompileOptions &options,
+              decltype(OnnxImportOptions::shapes) &decided) {
   OwningOpRef<ModuleOp> copy = module.clone();
   auto pm = PassManager::on<ModuleOp>(module.getContext());
   buildStage(pm, Stage::Imported, options);
@@ -142,11 +151,19 @@ static LogicalResult addStateSizes(ModuleOp module, func::FuncOp function,
                             : sizes.getSource(state.getArgNumber(), dim));
     function.setArgAttr(state.getArgNumber(), kStateSizesAttr,
                         b.getArrayAttr(sources));
+
+    SmallVector<int64_t> shape(cast<ShapedType>(state.getType()).getShape());
+    for (auto [dim, size] : llvm::enumerate(shape))
+      if (ShapedType::isDynamic(size))
+        size = sizes.getRequired(state.getArgNumber(), dim);
+    if (ShapedType::isStaticShape(shape))
+      decided[getArgumentName(function, state.getArgNumber())] = shape;
   }
   return success();
 }
 
-LogicalResult mx::markStates(ModuleOp module, const CompileOptions &options) {
+LogicalResult mx::markStates(ModuleOp module, const CompileOptions &options,
+                             decltype(OnnxImportOptions::shapes) &decided) {
   if (options.states.empty())
     return success();
   FailureOr<func::FuncOp> function = getEntryFunction(module);
@@ -165,6 +182,7 @@ LogicalResult mx::markStates(ModuleOp module, const CompileOptions &options) {
         return function->getArgAttr(argument.getArgNumber(), kStateAttr) &&
                type && !type.hasStaticShape();
       });
-  return open.empty() ? success()
-                      : addStateSizes(module, *function, open, options);
+  return open.empty()
+             ? success()
+             : addStateSizes(module, *function, open, options, decided);
 }

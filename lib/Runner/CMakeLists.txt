@@ -1,1 +1,3 @@
-mx_add_component(MxRunner Array.cpp Feeds.cpp Measure.cpp Report.cpp Session.cpp)
+mx_add_component(MxRunner Array.cpp Feeds.cpp Measure.cpp Report.cpp Session.cpp
+                 Streaming.cpp)
+target_link_libraries(Mx PRIVATE MxAsync)

@@ -7,6 +7,7 @@
 #include "mx/Driver/Compiler.h"
 #include "mx/Driver/Tool.h"
 #include "mx/Runner/Report.h"
+#include "mx/Runner/Streaming.h"
 #include "mx/Support/Files.h"
 #include "llvm/BinaryFormat/Magic.h"
 #include "llvm/Support/FileSystem.h"
@@ -34,7 +35,10 @@ static cl::opt<bool>
 static cl::opt<bool> benchmark("benchmark", category, cl::desc("Time a call"));
 static cl::opt<double>
     seconds("seconds", cl::value_desc("S"), cl::init(1), category,
-            cl::desc("How long --benchmark and --profile run; 1 by default"));
+            cl::desc("How long each measurement runs; 1 by default"));
+static cl::opt<std::string> tracePath(
+    "trace", cl::value_desc("FILE"), category,
+    cl::desc("Stream frames, and write a timeline that Perfetto opens"));
 static cl::opt<bool> json("json", category,
                           cl::desc("Print one JSON object instead of text"));
 
@@ -59,6 +63,9 @@ private:
     return invocation.report(std::move(error));
   }
   bool isProfiled() const { return invocation.options.lowering.profile; }
+  bool isTimed() const {
+    return benchmark || isProfiled() || !tracePath.empty();
+  }
   bool hasInputs() const { return !dataFolder.empty() || !inputFlags.empty(); }
 
   llvm::Error checkFlags() const;
@@ -82,10 +89,10 @@ private:
 llvm::Error Runner::checkFlags() const {
   if (!(seconds >= 0 && seconds <= 3600))
     return llvm::createStringError("--seconds must be from 0 to 3600");
-  if (describe && (benchmark || isProfiled() || !outputFolder.empty()))
+  if (describe && (isTimed() || !outputFolder.empty()))
     return llvm::createStringError(
         "--describe does not run the model, so it cannot go with --benchmark, "
-        "--profile or --output-dir");
+        "--profile, --trace or --output-dir");
   return llvm::Error::success();
 }
 
@@ -110,6 +117,7 @@ llvm::Error Runner::readModel() {
 LogicalResult Runner::describeModel() {
   if (model) {
     reportInterface(report, getPorts(*model), /*weights=*/{});
+    reportPartition(report, *model);
     return success();
   }
   OwningOpRef<ModuleOp> module =
@@ -178,11 +186,11 @@ static llvm::Error writeOutputs(ArrayRef<mx_tensor> outputs) {
 }
 
 llvm::Error Runner::call() {
-  if ((benchmark || isProfiled()) && !hasInputs() && outputFolder.empty())
+  if (isTimed() && !hasInputs() && outputFolder.empty())
     if (llvm::Error error = inventFeeds(*model).moveInto(feeds))
       return error;
-  llvm::Expected<Session> session = Session::create(
-      *model, invocation.hasThreads ? invocation.options.threads : 0);
+  int32_t threads = invocation.hasThreads ? invocation.options.threads : 0;
+  llvm::Expected<Session> session = Session::create(*model, threads);
   if (!session)
     return session.takeError();
   if (llvm::Error error = session->bind(feeds, contents.inputs))
@@ -196,6 +204,11 @@ llvm::Error Runner::call() {
       return error;
   if (benchmark)
     if (llvm::Error error = reportBenchmark(report, *session, seconds))
+      return error;
+  reportPartition(report, *model);
+  if ((benchmark && model->partition) || !tracePath.empty())
+    if (llvm::Error error =
+            reportStreaming(report, *session, threads, seconds, tracePath))
       return error;
   return isProfiled() ? reportProfile(report, *session, seconds)
                       : llvm::Error::success();

@@ -48,10 +48,15 @@ public:
   virtual DeviceRuntime getRuntime() const = 0;
 };
 
-/// Loads the device's plugin, if it has one, and returns its generator. That of
-/// `kHostGenerator` is null.
-FailureOr<const CodeGenerator *> findCodeGenerator(const Device &device,
-                                                   MLIRContext *context);
+struct LoadedDevice {
+  Device device;
+  /// That of `kHostGenerator` is null.
+  const CodeGenerator *generator = nullptr;
+};
+
+/// Reads a value of `--device`, and loads its plugin if it has one. Fails after
+/// a diagnostic.
+FailureOr<LoadedDevice> loadDevice(StringRef nameOrPath, MLIRContext *context);
 
 /// Makes one operator named `kind` out of `ops`, which are operators of the
 /// function's body. Fails, changing nothing, if a path between two of them

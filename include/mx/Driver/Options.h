@@ -24,6 +24,10 @@ struct CompileOptions {
   /// inputs too.
   DerivativeMode mode = DerivativeMode::Primal;
   bool checkpoint = false;
+  /// An installed device's name, a device file, or "" for none.
+  std::string device;
+  /// A file for a Graphviz picture of the partition, or "".
+  std::string deviceGraph;
   LoweringOptions lowering;
   /// The threads that a context uses unless told otherwise.
   int32_t threads = 1;

@@ -12,11 +12,12 @@
 #include <link.h>
 
 using namespace mlir;
+using namespace mlir::mx;
 
-llvm::Expected<SmallString<0>>
-mx::mergeDeviceRuntime(StringRef object, const dataflow::Device &device,
-                       const dataflow::DeviceRuntime &runtime,
-                       ArrayRef<std::string> exports) {
+static llvm::Expected<SmallString<0>>
+mergeRuntime(StringRef object, const dataflow::Device &device,
+             const dataflow::DeviceRuntime &runtime,
+             ArrayRef<std::string> exports) {
   llvm::Expected<TemporaryDirectory> directory = TemporaryDirectory::create();
   if (!directory)
     return directory.takeError();
@@ -44,9 +45,16 @@ mx::mergeDeviceRuntime(StringRef object, const dataflow::Device &device,
   return SmallString<0>((*contents)->getBuffer());
 }
 
-llvm::Expected<SmallVector<std::string>>
-mx::findDeviceLibraries(const dataflow::DeviceRuntime &runtime) {
-  SmallVector<std::string> paths;
+llvm::Error mx::linkDeviceRuntime(const llvm::Module &code,
+                                  const dataflow::LoadedDevice &device,
+                                  ArrayRef<std::string> exports,
+                                  SmallString<0> &object,
+                                  SmallVectorImpl<std::string> &libraries) {
+  if (!device.generator)
+    return llvm::Error::success();
+  dataflow::DeviceRuntime runtime = device.generator->getRuntime();
+  if (!code.getNamedValue(runtime.table))
+    return llvm::Error::success();
   for (const std::string &name : runtime.libraries) {
     // The loader knows where a library is, even without development files.
     void *handle = dlopen(name.c_str(), RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
@@ -54,8 +62,8 @@ mx::findDeviceLibraries(const dataflow::DeviceRuntime &runtime) {
     if (!handle || dlinfo(handle, RTLD_DI_LINKMAP, &map) != 0)
       return llvm::createStringError("the device needs " + name + ": " +
                                      dlerror());
-    paths.push_back(map->l_name);
+    libraries.push_back(map->l_name);
     dlclose(handle);
   }
-  return paths;
+  return mergeRuntime(object, device.device, runtime, exports).moveInto(object);
 }

@@ -49,16 +49,13 @@ public:
       : DataBuilder(code), function(function), interface(interface),
         device(device), plan(function, device), linker(code) {}
 
-  LogicalResult compileSteps(bool profile, StepCompiler compile) {
-    FailureOr<const CodeGenerator *> generator =
-        findCodeGenerator(device, function.getContext());
-    if (failed(generator))
-      return failure();
+  LogicalResult compileSteps(const CodeGenerator *generator, bool profile,
+                             StepCompiler compile) {
     SymbolTable symbols(function->getParentOp());
     for (const Plan::Step &step : plan.steps) {
       steps.push_back({step.stage ? device.name + " " + step.name : step.name});
-      if (failed(step.stage && *generator
-                     ? compileForDevice(step.stage, **generator, profile)
+      if (failed(step.stage && generator
+                     ? compileForDevice(step.stage, *generator, profile)
                      : compileForHost(*outline(step, symbols), compile)))
         return failure();
     }
@@ -205,7 +202,7 @@ private:
 } // namespace
 
 std::unique_ptr<llvm::Module>
-mx::translatePartition(ModuleOp module, const Device &device,
+mx::translatePartition(ModuleOp module, const LoadedDevice &device,
                        const ModelInfo &info, const Processor &processor,
                        bool profile, llvm::LLVMContext &context,
                        StepCompiler compile) {
@@ -216,8 +213,8 @@ mx::translatePartition(ModuleOp module, const Device &device,
   code->setTargetTriple(llvm::Triple(processor.triple));
 
   PartitionBuilder builder(*code, *getEntryFunction(module), *interface,
-                           device);
-  if (failed(builder.compileSteps(profile, compile)))
+                           device.device);
+  if (failed(builder.compileSteps(device.generator, profile, compile)))
     return nullptr;
   if (llvm::Error error = builder.addTables(info, processor)) {
     emitError(module.getLoc(), toString(std::move(error)));

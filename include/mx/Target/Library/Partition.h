@@ -19,21 +19,19 @@ using StepCompiler = function_ref<std::unique_ptr<llvm::Module>(ModuleOp)>;
 /// the dispatcher. Like an ordinary model's code, the result is ready for
 /// `addProgram`. Returns null after a diagnostic.
 std::unique_ptr<llvm::Module>
-translatePartition(ModuleOp module, const dataflow::Device &device,
+translatePartition(ModuleOp module, const dataflow::LoadedDevice &device,
                    const ModelInfo &info, const Processor &processor,
                    bool profile, llvm::LLVMContext &context,
                    StepCompiler compile);
 
-/// Returns one object of `object` and what it needs of a device's runtime. Only
-/// `exports` are global in it.
-llvm::Expected<SmallString<0>>
-mergeDeviceRuntime(StringRef object, const dataflow::Device &device,
-                   const dataflow::DeviceRuntime &runtime,
-                   ArrayRef<std::string> exports);
-
-/// Returns the paths of the shared libraries that `runtime` needs.
-llvm::Expected<SmallVector<std::string>>
-findDeviceLibraries(const dataflow::DeviceRuntime &runtime);
+/// If `code` calls the device's runtime, merges what it needs of that into its
+/// `object`, in which only `exports` stay global, and adds the paths of the
+/// runtime's shared libraries to `libraries`.
+llvm::Error linkDeviceRuntime(const llvm::Module &code,
+                              const dataflow::LoadedDevice &device,
+                              ArrayRef<std::string> exports,
+                              SmallString<0> &object,
+                              SmallVectorImpl<std::string> &libraries);
 
 } // namespace mlir::mx
 
