@@ -10,6 +10,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "mx/Support/Precision.h"
 #include "llvm/ADT/SCCIterator.h"
 #include "llvm/ADT/SetOperations.h"
 
@@ -133,5 +134,16 @@ FailureOr<Activity> ActivityAnalysis::analyze(func::FuncOp function,
       varied,
       reach(graph.backward,
             select(function.front().getTerminator()->getOperands(), results)));
+  // Only the scales would carry a derivative, and it would mislead.
+  WalkResult rounded = function.walk([&](Operation *op) -> WalkResult {
+    if (getPrecisionMark(op->getLoc()) == PrecisionMark::Quantized &&
+        llvm::any_of(op->getResults(),
+                     [&](Value value) { return varied.contains(value); }))
+      return emitError(op->getLoc(),
+                       "this node is quantised, and so has no derivative");
+    return WalkResult::advance();
+  });
+  if (rounded.wasInterrupted())
+    return failure();
   return varied;
 }

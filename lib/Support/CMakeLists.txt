@@ -8,6 +8,7 @@ mx_add_component(
   Files.cpp
   InterpretLinalg.cpp
   Patterns.cpp
+  Precision.cpp
   ScalarFunctions.cpp
   Signature.cpp
   StridedTensor.cpp

@@ -28,6 +28,7 @@ mx_add_component(
   Operators/Loops.cpp
   Operators/Normalization.cpp
   Operators/Pooling.cpp
+  Operators/Quantized.cpp
   Operators/Recurrent.cpp
   Operators/Reductions.cpp
   Operators/Regions.cpp

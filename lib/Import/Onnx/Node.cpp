@@ -43,6 +43,15 @@ LogicalResult Node::import() {
   return success();
 }
 
+LogicalResult Node::importAs(StringRef name, ArrayRef<Value> tensors) {
+  if (hasFailed())
+    return failure();
+  inputs = llvm::map_to_vector<2>(tensors, [&](Value tensor) {
+    return tensor ? inherit(tensor) : OnnxValue();
+  });
+  return lookupOperator(getContext(), "", name)->import(*this);
+}
+
 void Node::tagOps(Operation *previous) {
   NamedAttrList attributes;
   for (const NodeAttribute &attribute : source.attributes)

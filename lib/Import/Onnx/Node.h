@@ -31,6 +31,8 @@ public:
 
   /// Checks the inputs, calls the operator, and binds the outputs.
   LogicalResult import();
+  /// Goes on as ONNX's operator `name`, with other inputs, which may be null.
+  LogicalResult importAs(StringRef name, ArrayRef<Value> tensors);
 
   //===--- Inputs ---------------------------------------------------------===//
 
@@ -169,6 +171,7 @@ void addLayoutOperators(OperatorTable &table);
 void addLoopOperators(OperatorTable &table);
 void addNormalizationOperators(OperatorTable &table);
 void addPoolingOperators(OperatorTable &table);
+void addQuantizedOperators(OperatorTable &table);
 void addRecurrentOperators(OperatorTable &table);
 void addReductionOperators(OperatorTable &table);
 void addScatterOperators(OperatorTable &table);

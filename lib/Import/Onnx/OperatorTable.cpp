@@ -75,9 +75,9 @@ void mx::registerOnnxOperators(DialectRegistry &registry) {
          {addActivationOperators, addArithmeticOperators,
           addContractionOperators, addConvolutionOperators, addGatherOperators,
           addIfOperator, addLayoutOperators, addLoopOperators,
-          addNormalizationOperators, addPoolingOperators, addRecurrentOperators,
-          addReductionOperators, addScatterOperators, addSequenceOperators,
-          addShapeOperators, addSignalOperators})
+          addNormalizationOperators, addPoolingOperators, addQuantizedOperators,
+          addRecurrentOperators, addReductionOperators, addScatterOperators,
+          addSequenceOperators, addShapeOperators, addSignalOperators})
       add(table);
   });
 }
