@@ -31,6 +31,8 @@ void mx::buildHostPipeline(OpPassManager &pm, const LoweringOptions &options) {
   addCleanup(pm);
   pm.addNestedPass<func::FuncOp>(createLoopInvariantCodeMotionPass());
   pm.addNestedPass<func::FuncOp>(host::createPlanMemoryPass());
+  if (options.profile)
+    pm.addPass(host::createTimeKernelsPass());
 
   pm.addPass(host::createOutlineLoopsPass());
   addCleanup(pm);

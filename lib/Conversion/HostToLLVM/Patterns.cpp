@@ -217,6 +217,18 @@ static Value lowerCopy(LLVMBuilder &b, host::CopyOp::Adaptor op) {
   return {};
 }
 
+static Value lowerStartTimer(LLVMBuilder &b, host::StartTimerOp::Adaptor) {
+  return b.callRuntime("mxrt_profile_begin", Type(), {});
+}
+
+static Value lowerStopTimer(LLVMBuilder &b, host::StopTimerOp::Adaptor op) {
+  return b.callRuntime(
+      "mxrt_profile_end", Type(),
+      {b.constant(op.getRow()),
+       b.globals.buildAddress(b, b.getLoc(), op.getLabelAttr()),
+       op.getFlops()});
+}
+
 /// Calls the function of the C library that has the op's name.
 template <typename Op>
 static Value lowerToLibm(LLVMBuilder &b, typename Op::Adaptor op) {
@@ -254,6 +266,8 @@ void mx::populateHostToLLVMPatterns(LLVMTypeConverter &converter,
       .add<Lowering<host::ReserveOp>>(converter, globals, lowerReserve)
       .add<Lowering<host::SameOp>>(converter, globals, lowerSame)
       .add<Lowering<host::SizeOp>>(converter, globals, lowerSize)
+      .add<Lowering<host::StartTimerOp>>(converter, globals, lowerStartTimer)
+      .add<Lowering<host::StopTimerOp>>(converter, globals, lowerStopTimer)
       .add<Lowering<host::ViewOp>>(converter, globals, lowerView);
   addLibmLowerings<math::AcoshOp, math::AsinhOp, math::AtanhOp, math::CbrtOp,
                    math::ErfOp, math::ErfcOp, math::ExpM1Op, math::Log1pOp>(

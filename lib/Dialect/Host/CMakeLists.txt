@@ -1,1 +1,2 @@
-mx_add_component(MxHostDialect HostOps.cpp OutlineLoops.cpp PlanMemory.cpp)
+mx_add_component(MxHostDialect HostOps.cpp OutlineLoops.cpp PlanMemory.cpp
+                 TimeKernels.cpp)

@@ -175,4 +175,24 @@ def Host_CopyOp : Host_Op<"copy"> {
   let assemblyFormat = "$bytes `from` $source `to` $target attr-dict";
 }
 
+//===----------------------------------------------------------------------===//
+// Profiling
+//===----------------------------------------------------------------------===//
+
+def Host_StartTimerOp : Host_Op<"start_timer"> {
+  let summary = "Notes the time at which a kernel begins";
+  let assemblyFormat = "attr-dict";
+}
+
+def Host_StopTimerOp : Host_Op<"stop_timer"> {
+  let summary = "Adds the time since `host.start_timer` to a row of the profile";
+  let description = [{
+    ```mlir
+    host.stop_timer 3 "encoder/lstm" flops %flops
+    ```
+  }];
+  let arguments = (ins Host_Position:$row, StrAttr:$label, Index:$flops);
+  let assemblyFormat = "$row $label `flops` $flops attr-dict";
+}
+
 #endif // MX_DIALECT_HOST_HOSTOPS_TD

@@ -23,6 +23,18 @@ def PlanMemoryPass : Pass<"plan-memory", "func::FuncOp"> {
   let dependentDialects = ["arith::ArithDialect"];
 }
 
+def TimeKernelsPass : Pass<"time-kernels", "ModuleOp"> {
+  let summary = "Puts timers around kernels, for `--profile`";
+  let description = [{
+    Gives each call of a kernel, and each linalg op, a row of the profile. The
+    row is labelled with the names in the op's location, which for an ONNX model
+    are those of the nodes that it came from.
+  }];
+  let dependentDialects = [
+    "arith::ArithDialect", "memref::MemRefDialect", "HostDialect"
+  ];
+}
+
 def OutlineLoopsPass : Pass<"outline-loops", "ModuleOp"> {
   let summary = "Lowers linalg ops to loops, in functions of their own";
   let description = [{
