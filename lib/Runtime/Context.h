@@ -7,6 +7,7 @@
 #ifndef MX_LIB_RUNTIME_CONTEXT_H
 #define MX_LIB_RUNTIME_CONTEXT_H
 
+#include "Libc.h"
 #include "ThreadPool.h"
 #include "mx/Runtime/Program.h"
 

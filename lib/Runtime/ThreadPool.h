@@ -7,7 +7,6 @@
 #ifndef MX_LIB_RUNTIME_THREADPOOL_H
 #define MX_LIB_RUNTIME_THREADPOOL_H
 
-#include "Libc.h"
 #include "mx/Runtime/Abi.h"
 
 namespace mxrt {
