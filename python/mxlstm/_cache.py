@@ -16,9 +16,11 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from ._errors import InvalidArgument
+
 _FORMAT = "v1"
 _DIGEST_BYTES = hashlib.sha256().digest_size
-_DEFAULT_MEGABYTES = 2048
+_DEFAULT_MEGABYTES = "2048"
 _ABANDONED_SECONDS = 24 * 3600
 
 
@@ -92,7 +94,10 @@ def _write(entry: Path, content: bytes) -> None:
 
 def _prune(folder: Path, keep: Path) -> None:
     """Removes what killed writers left, and the entries least recently used."""
-    room = int(os.environ.get("MX_CACHE_MEGABYTES", _DEFAULT_MEGABYTES)) << 20
+    limit = os.environ.get("MX_CACHE_MEGABYTES") or _DEFAULT_MEGABYTES
+    if not limit.isdecimal():
+        raise InvalidArgument(f"MX_CACHE_MEGABYTES is {limit!r}, not a whole number")
+    room = int(limit) << 20
     # If a file vanishes meanwhile, another process is pruning too.
     with contextlib.suppress(OSError):
         for path in folder.glob("*.partial"):

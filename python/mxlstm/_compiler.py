@@ -4,19 +4,23 @@ import functools
 import hashlib
 import json
 import os
+import platform
+import re
 import struct
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Unpack
 
-from . import _cache, _tools
-from ._errors import CompileError, InvalidArgument
+from . import _cache, _native, _tools
+from ._errors import CompileError, InvalidArgument, ModelError
 from ._native import Library
 from ._options import Options, PathLike, to_flags
 from ._source import Model, Source
+
+_MAX_FLAG_CHARACTERS = 8192
 
 
 def compile(model: Model, output: PathLike, **options: Unpack[Options]) -> None:
@@ -49,6 +53,8 @@ def load(source: Source, flags: Sequence[str]) -> Library:
     if source.is_library:
         return _load_library(source)
     with _fetch("mx-compile", source, flags, "model.so") as entry:
+        with entry.open("rb") as file:
+            _check_architecture(file.read(64))
         return Library(bytes(entry))
 
 
@@ -76,13 +82,25 @@ def capture(
 
 def _run(tool: str, source: Source, flags: Sequence[str], output: Path) -> None:
     with tempfile.TemporaryDirectory(prefix="mxlstm-") as scratch:
-        arguments = [str(source.write(Path(scratch))), *flags, "-o", str(output)]
+        model = source.write(Path(scratch, "model"))
+        arguments = [str(model), *_shorten(flags, Path(scratch)), "-o", str(output)]
         status, messages = _tools.run(tool, arguments, source.name)
-    messages = messages.replace(scratch + os.sep, "")
+    messages = messages.replace(f"{model.parent}{os.sep}", "")
     if status != 0:
         raise CompileError(messages.strip() or f"{tool} ended with status {status}")
     if messages:
         print(messages, end="", file=sys.stderr)
+
+
+def _shorten(flags: Sequence[str], folder: Path) -> Iterator[str]:
+    """Passes a flag that is too long for a command line in a response file."""
+    for index, flag in enumerate(flags):
+        if len(flag) > _MAX_FLAG_CHARACTERS:
+            path = folder / f"{index}.rsp"
+            path.write_bytes(os.fsencode(re.sub(r"""[\s"'\\]""", r"\\\g<0>", flag)))
+            yield f"@{path}"
+        else:
+            yield flag
 
 
 @functools.cache
@@ -101,6 +119,7 @@ _versions: dict[Path, list[str]] = {}
 
 def _load_library(source: Source) -> Library:
     _check_length(source)
+    _check_architecture(source.content[:64])
     if not source.path:
         key = ["library", *source.digests]
         with _cache.fetch(key, lambda: source.content[:]) as entry:
@@ -112,6 +131,13 @@ def _load_library(source: Source) -> Library:
         versions.append(source.digests[1])
     detour = "/." * versions.index(source.digests[1])
     return Library(os.fsencode(f"{source.path.parent}{detour}/{source.name}"))
+
+
+def _check_architecture(header: bytes) -> None:
+    """Refuses an ELF file that the loader would report as missing."""
+    with open(_native.__file__, "rb") as native:
+        if header[18:20] != native.read(20)[18:]:
+            raise ModelError(f"the model was not compiled for {platform.machine()}")
 
 
 def _check_length(source: Source) -> None:

@@ -84,6 +84,10 @@ def to_flags(options: Mapping[str, Any]) -> list[str]:
     """Returns the flags in an order that does not depend on the caller's."""
     if unknown := sorted(options.keys() - _FLAGS.keys()):
         raise TypeError(f"unknown option {unknown[0]!r}; there are {list(_FLAGS)}")
+    # A constant's flag lists its elements, which only imply a vector's shape.
+    constants = options.get("constants") or {}
+    shapes = {n: np.shape(v) for n, v in constants.items() if np.ndim(v) > 1}
+    options = {**options, "shapes": {**shapes, **(options.get("shapes") or {})}}
     return [
         flag
         for name, spell in _FLAGS.items()

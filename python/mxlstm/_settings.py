@@ -79,6 +79,7 @@ def set_default_logger_severity(severity: int) -> None:
 
 def warn_of_unmet(options: SessionOptions | None, providers: Providers | None) -> None:
     """Warns of each request whose effect the caller would miss."""
+    providers = [providers] if isinstance(providers, str) else providers
     names = [each if isinstance(each, str) else each[0] for each in providers or []]
     unmet = [f"has no provider {name}, and uses {CPU}" for name in names if name != CPU]
     if options and options.enable_profiling:

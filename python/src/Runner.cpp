@@ -155,7 +155,7 @@ void Runner::setState(size_t index, nb::handle value) {
 void mx::python::bindRunner(nb::module_ &module) {
   nb::class_<Runner>(module, "Runner")
       .def(nb::init<std::shared_ptr<Library>, int32_t>())
-      .def("run", &Runner::run, nb::arg().none(), nb::arg())
+      .def("run", &Runner::run, nb::arg().none(), nb::arg().none())
       .def("reset_state", &Runner::resetState)
       .def("get_state", &Runner::getState)
       .def("set_state", &Runner::setState);

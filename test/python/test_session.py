@@ -2,6 +2,7 @@
 
 import gc
 import pickle
+import platform
 import subprocess
 import sys
 import threading
@@ -127,6 +128,8 @@ def test_a_wrong_input_is_named(session, change, message):
 def test_other_mistakes(session, tmp_path):
     with pytest.raises(InvalidArgument, match="'h'"):
         session.run(None, {"x": feed()["x"]})
+    with pytest.raises(InvalidArgument, match="input_feed"):
+        session.run(None, None)
     with pytest.raises(InvalidArgument, match="no output 'z'"):
         session.run(["z"], feed())
     with pytest.raises(TypeError, match="unknown option 'shape'"):
@@ -145,6 +148,17 @@ def test_shapes_and_constants():
     session = InferenceSession(MODEL, shapes={"x": (4, 2, 3)}, constants={"h": h})
     assert describe(session.get_inputs()) == [("x", "tensor(float)", [4, 2, 3])]
     assert_close(session.run(None, {"x": feed()["x"]}), ORACLE.run(None, feed()))
+
+
+def test_a_constant_of_any_size_gives_its_shape():
+    model = parse(
+        """g (float[A, B] "it's x", float[1] z) => (float[A, B] y) {
+            y = Add("it's x", z)
+        }"""
+    )
+    x = normal(200, 100)
+    session = InferenceSession(model.SerializeToString(), constants={"it's x": x})
+    assert_close(session.run(None, {"z": [1]}), [x + 1])
 
 
 def test_specialises_on_shapes():
@@ -240,6 +254,12 @@ def test_compiled_libraries(tmp_path):
         InferenceSession(path.read_bytes()[:5000])
     with pytest.raises(InvalidArgument, match="cannot change a compiled library"):
         InferenceSession(path, precision="int8")
+
+
+def test_a_library_for_another_architecture():
+    target = "neon" if platform.machine() == "x86_64" else "sse2"
+    with pytest.raises(mxlstm.ModelError, match="not compiled for"):
+        InferenceSession(MODEL, target=target, backend="loops")
 
 
 def test_a_pickle_needs_no_files(tmp_path):
