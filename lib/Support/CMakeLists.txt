@@ -12,7 +12,8 @@ mx_add_component(
   ScalarFunctions.cpp
   Signature.cpp
   StridedTensor.cpp
-  Timeline.cpp)
+  Timeline.cpp
+  Views.cpp)
 
 # This copies every weight, so it is optimised in debug builds too.
 set_source_files_properties(

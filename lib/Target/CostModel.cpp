@@ -1,0 +1,108 @@
+//===- CostModel.cpp - Estimates that choose vectors and tiles ------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "mx/Target/CostModel.h"
+
+#include "mlir/IR/BuiltinTypeInterfaces.h"
+#include "mlir/IR/Diagnostics.h"
+#include "llvm/ADT/Sequence.h"
+
+using namespace mlir;
+using namespace mlir::mx;
+
+// The model is a core that starts two loads and two multiply-adds per cycle.
+static constexpr double kIssueCycles = 0.5;
+static constexpr double kLatencyCycles = 4;
+/// One vector of weights, from the second-level cache.
+static constexpr double kStreamCycles = 1.25;
+
+/// A dynamic size is often a batch of one, so it promises little.
+static constexpr int64_t kAssumedSize = 4;
+/// A dynamic number of rows is tiled as this many are. Each height up to the
+/// tile's needs its own code, so the tile stays low.
+static constexpr int64_t kAssumedRows = 48;
+static constexpr int64_t kMaxDynamicHeight = 6;
+static constexpr int64_t kMaxHeight = 12;
+static constexpr int64_t kMaxVectors = 8;
+
+FailureOr<Processor> mx::lookupProcessor(StringRef name, Location loc) {
+  llvm::Expected<Processor> processor = Processor::lookup(name);
+  if (!processor)
+    return emitError(loc, llvm::toString(processor.takeError()));
+  return std::move(*processor);
+}
+
+static double getAccessCycles(int64_t stride, int64_t lanes) {
+  if (stride == 0 || stride == 1)
+    return kIssueCycles;
+  // Short strides are whole vectors and shuffles; others go lane by lane.
+  double oneByOne = 0.75 * lanes;
+  if (stride == -1 || (stride > 0 && stride <= 4))
+    return std::min<double>(std::abs(stride), oneByOne);
+  return oneByOne;
+}
+
+double LoopNest::getVectorCycles(unsigned loop, int64_t lanes) const {
+  int64_t size = ShapedType::isStatic(sizes[loop]) ? sizes[loop] : kAssumedSize;
+  lanes = std::min(lanes, size);
+  double cycles = operations * kIssueCycles;
+  for (const Access &access : accesses)
+    cycles += access.count * getAccessCycles(access.strides[loop], lanes);
+  int64_t vectors = llvm::divideCeil(size, lanes);
+  return cycles * vectors / size;
+}
+
+double LoopNest::getScalarCycles() const {
+  double count = operations;
+  for (const Access &access : accesses)
+    count += access.count;
+  return count * kIssueCycles;
+}
+
+bool mx::fits(const Processor &processor, const TilingProblem &problem,
+              RegisterTile tile) {
+  // Beside the accumulators, the shorter side of the tile stays in registers
+  // while the longer one passes through a single register.
+  int64_t columns = tile.vectors * problem.sums;
+  int64_t registers = tile.rows * columns + std::min(tile.rows, columns) + 1;
+  int64_t reach = problem.mayOverlap
+                      ? tile.vectors
+                      : llvm::alignTo(problem.blocks, tile.vectors);
+  return registers <= processor.vectorRegisters &&
+         tile.vectors <= problem.blocks && reach <= problem.paddedBlocks;
+}
+
+double mx::getCycles(const TilingProblem &problem, RegisterTile tile) {
+  double columns = tile.vectors * problem.sums;
+  auto getTileCycles = [&](double rows) {
+    double loads = rows + columns;
+    // The last terms favour fewer loads, and then less code.
+    return std::max({rows * columns * kIssueCycles, loads * kIssueCycles,
+                     columns * kStreamCycles, kLatencyCycles}) +
+           0.1 * loads + 0.3 + 0.004 * columns * columns;
+  };
+  int64_t tiles = llvm::divideCeil(problem.rows, tile.rows);
+  int64_t low = problem.rows / tiles, taller = problem.rows % tiles;
+  int64_t panels = llvm::divideCeil(problem.blocks, tile.vectors);
+  return panels * (taller * getTileCycles(low + 1) +
+                   (tiles - taller) * getTileCycles(low));
+}
+
+RegisterTile mx::chooseTile(const Processor &processor, TilingProblem problem) {
+  int64_t maxHeight = std::min(problem.rows, kMaxHeight);
+  if (ShapedType::isDynamic(problem.rows)) {
+    problem.rows = kAssumedRows;
+    maxHeight = kMaxDynamicHeight;
+  }
+  RegisterTile best;
+  for (int64_t vectors : llvm::seq_inclusive<int64_t>(1, kMaxVectors))
+    for (int64_t rows : llvm::seq_inclusive<int64_t>(1, maxHeight))
+      if (RegisterTile tile{rows, vectors};
+          fits(processor, problem, tile) &&
+          getCycles(problem, tile) < getCycles(problem, best))
+        best = tile;
+  return best;
+}
