@@ -1,0 +1,86 @@
+//===- Passes.td - Rewrites of linalg on tensors -----------*- tablegen -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MX_TRANSFORMS_PASSES_TD
+#define MX_TRANSFORMS_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+class WaistPass<string name> : Pass<name, "func::FuncOp"> {
+  let dependentDialects = [
+    "affine::AffineDialect", "arith::ArithDialect", "cf::ControlFlowDialect",
+    "linalg::LinalgDialect", "scf::SCFDialect", "tensor::TensorDialect"
+  ];
+}
+
+def NormalizeTensors : WaistPass<"normalize-tensors"> {
+  let summary = "Bring linalg on tensors to the form that other passes expect";
+  let description = [{
+    Named linalg ops, `tensor.generate` and `tensor.splat` become
+    `linalg.generic`. A size is taken from where it was first computed. An op
+    over a single point becomes scalar code, and so does a single element that a
+    loop carries. A loop's counters become functions of its induction variable,
+    and what it carries without anyone reading it is dropped.
+  }];
+}
+
+def FoldConstants : WaistPass<"fold-constants"> {
+  let summary = "Compute the tensors that depend on constants alone";
+  let description = [{
+    Only the end of each chain is stored. Broadcasts and fills are left as they
+    are, since kernels read through them.
+  }];
+}
+
+def SplitContractions : WaistPass<"split-contractions"> {
+  let summary = "Give each slice of a product a contraction of its own";
+  let description = [{
+    Exporters write a cell as one `[N, 4H]` product and then slice out the
+    gates. As four `[N, H]` products of sliced weights, which
+    `--merge-contractions` joins again, the gates of a unit meet in registers.
+  }];
+}
+
+def MergeContractions : WaistPass<"merge-contractions"> {
+  let summary = "Merge contractions that share an operand and their loops";
+  let description = [{
+    Up to four independent contractions become one `linalg.generic` with several
+    results, which reads the shared operand once.
+  }];
+}
+
+def HoistProjections : WaistPass<"hoist-projections"> {
+  let summary = "Compute the products of a loop's inputs ahead of it";
+  let description = [{
+    A contraction of invariant weights with one step's slice of an invariant
+    tensor becomes one product over many steps, which reads the weights once for
+    all of them. The loop is cut into chunks, so memory does not grow with its
+    length. A static batch that is tall enough to reuse the weights by itself is
+    left alone, and so are weights that stay in the nearest cache.
+  }];
+  let options = [
+    Option<"target", "target", "std::string", [{"host"}],
+           "The processor to tune for">,
+    Option<"chunkRows", "chunk-rows", "int64_t", "96",
+           "The rows of one hoisted product; 0 hoists nothing">
+  ];
+}
+
+def PackWeights : WaistPass<"pack-weights"> {
+  let summary = "Lay out the weights of contractions in the order of use";
+  let description = [{
+    Weights become `[blocks][reduction][result][lanes]`, padded with zeros, and
+    are read through `floordiv` and `mod`. The layout is built from ordinary
+    tensor ops: `--fold-constants` computes it for constants, and
+    `--loop-invariant-code-motion` moves it out of loops for the rest.
+  }];
+  let options = [
+    Option<"target", "target", "std::string", [{"host"}],
+           "The processor to tune for">
+  ];
+}
+
+#endif // MX_TRANSFORMS_PASSES_TD

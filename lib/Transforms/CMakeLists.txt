@@ -1,0 +1,10 @@
+mx_add_component(
+  MxTransforms
+  CarriedValues.cpp
+  Contractions.cpp
+  FoldConstants.cpp
+  HoistProjections.cpp
+  MergeContractions.cpp
+  NormalizeTensors.cpp
+  PackWeights.cpp
+  SplitContractions.cpp)

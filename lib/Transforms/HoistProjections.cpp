@@ -1,0 +1,305 @@
+//===- HoistProjections.cpp - Products of many steps at once --------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+// for t in [0, T):            for first in [0, T) step C:
+//   g = b + x[f(t)] w   =>      p = gather(x, f(first), ..., f(first + C - 1))
+//   w
+//                               for t in [first, min(first + C, T)):
+//                                 g = b + p[t - first]
+//
+// Gathering the rows first costs little beside the product, and serves any
+// direction and layout.
+
+#include "mlir/Dialect/Affine/Utils.h"
+#include "mlir/IR/IRMapping.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/Transforms/RegionUtils.h"
+#include "mx/Support/Builders.h"
+#include "mx/Support/Constants.h"
+#include "mx/Support/Views.h"
+#include "mx/Target/CostModel.h"
+#include "mx/Transforms/Contractions.h"
+#include "mx/Transforms/Passes.h"
+
+namespace mlir::mx {
+#define GEN_PASS_DEF_HOISTPROJECTIONS
+#include "mx/Transforms/Passes.h.inc"
+} // namespace mlir::mx
+
+using namespace mlir;
+using namespace mlir::mx;
+
+/// With this many rows, a step reuses each weight enough.
+static constexpr int64_t kTallBatch = 4;
+
+namespace {
+
+/// A contraction whose only input that varies is a slice of an invariant
+/// tensor.
+struct Projection {
+  linalg::GenericOp op;
+  unsigned input;
+  View slice;
+  /// The scalar ops of the loop that compute the slice's place.
+  SetVector<Operation *> place;
+  /// Of the slice. The first counts the rows.
+  SmallVector<OpFoldResult> sizes;
+};
+
+} // namespace
+
+/// Collects the ops that compute `value` from the induction variable alone.
+static bool collectPlace(Value value, scf::ForOp loop,
+                         SetVector<Operation *> &ops) {
+  Operation *op = value.getDefiningOp();
+  if (loop.isDefinedOutsideOfLoop(value) || value == loop.getInductionVar() ||
+      ops.contains(op))
+    return true;
+  if (!op || !isPure(op) || op->getNumRegions() ||
+      llvm::any_of(op->getOperandTypes(), llvm::IsaPred<ShapedType>) ||
+      !llvm::all_of(op->getOperands(), [&](Value operand) {
+        return collectPlace(operand, loop, ops);
+      }))
+    return false;
+  ops.insert(op);
+  return true;
+}
+
+static std::optional<Projection> matchProjection(linalg::GenericOp op,
+                                                 scf::ForOp loop) {
+  if (!isContraction(op))
+    return std::nullopt;
+  auto varying =
+      llvm::filter_to_vector(op.getDpsInputOperands(), [&](OpOperand *input) {
+        return !loop.isDefinedOutsideOfLoop(input->get());
+      });
+  SetVector<Value> captured;
+  getUsedValuesDefinedAbove(op.getRegion(), captured);
+  if (varying.size() != 1 || !llvm::all_of(captured, [&](Value value) {
+        return loop.isDefinedOutsideOfLoop(value);
+      }))
+    return std::nullopt;
+
+  // The steps are stacked along the first dimension of the input and results.
+  AffineMap resultMap = op.getIndexingMapsArray().back();
+  if (resultMap.getNumResults() == 0)
+    return std::nullopt;
+  unsigned rows = resultMap.getDimPosition(0);
+  for (OpOperand *input : op.getDpsInputOperands()) {
+    AffineMap map = op.getMatchingIndexingMap(input);
+    if (input == varying.front()) {
+      if (map.getNumResults() == 0 ||
+          map.getResult(0) != resultMap.getResult(0))
+        return std::nullopt;
+      map = map.dropResult(0);
+    }
+    if (map.isFunctionOfDim(rows))
+      return std::nullopt;
+  }
+
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  Value input = varying.front()->get();
+  Projection found{
+      op, varying.front()->getOperandNumber(),
+      View{input, b.getMultiDimIdentityMap(op.getRank(varying.front()))}};
+  while (!loop.isDefinedOutsideOfLoop(found.slice.source))
+    if (!found.slice.stepBack())
+      return std::nullopt;
+  found.sizes = getSizes(b, input);
+  auto isInvariant = [&](OpFoldResult size) {
+    return isa<Attribute>(size) ||
+           loop.isDefinedOutsideOfLoop(cast<Value>(size));
+  };
+  if (!isa<TensorType>(found.slice.source.getType()) ||
+      !llvm::all_of(found.sizes, isInvariant) ||
+      !ShapedType::isStaticShape(
+          op.getShape(op.getDpsInitOperand(0)).drop_front()) ||
+      !llvm::all_of(found.slice.symbols, [&](Value symbol) {
+        return collectPlace(symbol, loop, found.place);
+      }))
+    return std::nullopt;
+  return found;
+}
+
+static bool isWorthHoisting(Projection &projection,
+                            const Processor &processor) {
+  int64_t bytes = 0;
+  for (OpOperand *input : projection.op.getDpsInputOperands()) {
+    auto type = cast<ShapedType>(input->get().getType());
+    if (input->getOperandNumber() != projection.input)
+      bytes +=
+          type.hasStaticShape()
+              ? type.getNumElements() * getElementBytes(type.getElementType())
+              : processor.l1Bytes;
+  }
+  std::optional<int64_t> rows = getConstantIntValue(projection.sizes.front());
+  return bytes > processor.l1Bytes / 4 && rows.value_or(1) < kTallBatch &&
+         rows != 0;
+}
+
+/// Builds the inputs of `steps` steps from `first` on, one below the other. The
+/// steps past the loop's end repeat its last one.
+static Value gatherSteps(ImplicitLocOpBuilder &b, scf::ForOp loop,
+                         Projection &projection, Value first, Value steps) {
+  Value source = projection.slice.source;
+  Value zero = arith::ConstantIndexOp::create(b, 0),
+        one = arith::ConstantIndexOp::create(b, 1);
+  Value last = b.createOrFold<arith::SubIOp>(loop.getUpperBound(), one);
+  // A check in the loop may guard the slice, and now comes too late.
+  auto checks = loop.getOps<cf::AssertOp>();
+  SmallVector<Value> limits(projection.slice.map.getNumResults());
+  for (auto [dim, index] : llvm::enumerate(projection.slice.map.getResults())) {
+    bool moves = llvm::any_of(
+        llvm::seq<unsigned>(projection.slice.symbols.size()),
+        [&](unsigned symbol) { return index.isFunctionOfSymbol(symbol); });
+    if (checks.empty() || !moves)
+      continue;
+    Value size =
+        getValueOrCreateConstantIndexOp(b, b.getLoc(), getSize(b, source, dim));
+    limits[dim] = b.createOrFold<arith::SubIOp>(size, one);
+    cf::AssertOp::create(
+        b, b.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::sgt, size, zero),
+        (*checks.begin()).getMsg());
+  }
+
+  SmallVector<OpFoldResult> sizes = {getAsOpFoldResult(steps)};
+  llvm::append_range(sizes, projection.sizes);
+  Value gathered =
+      buildGenerate(b, sizes, [&](ImplicitLocOpBuilder &inner, ValueRange at) {
+        IRMapping mapping;
+        Value step = arith::AddIOp::create(inner, first, at.front());
+        mapping.map(loop.getInductionVar(),
+                    arith::MinSIOp::create(inner, step, last).getResult());
+        for (Operation *op : projection.place)
+          inner.clone(*op, mapping);
+        SmallVector<Value> operands(at.drop_front());
+        for (Value symbol : projection.slice.symbols)
+          operands.push_back(mapping.lookupOrDefault(symbol));
+        auto indexes = *affine::expandAffineMap(inner, inner.getLoc(),
+                                                projection.slice.map, operands);
+        for (auto [index, limit] : llvm::zip_equal(indexes, limits))
+          if (limit)
+            index = arith::MaxSIOp::create(
+                inner, arith::MinSIOp::create(inner, index, limit), zero);
+        return tensor::ExtractOp::create(inner, source, indexes).getResult();
+      });
+
+  SmallVector<ReassociationIndices> groups = {{0, 1}};
+  for (int64_t dim : llvm::seq<int64_t>(2, sizes.size()))
+    groups.push_back({dim});
+  return tensor::CollapseShapeOp::create(b, gathered, groups);
+}
+
+/// Computes the projection for `steps` steps, and makes the loop read that.
+static void hoist(ImplicitLocOpBuilder &b, scf::ForOp loop,
+                  Projection &projection, Value first, Value steps) {
+  linalg::GenericOp op = projection.op;
+  b.setLoc(op.getLoc());
+  SmallVector<Value> operands(op.getDpsInputs());
+  Value stacked = operands[projection.input] =
+      gatherSteps(b, loop, projection, first, steps);
+  for (Type result : op->getResultTypes()) {
+    auto type = cast<ShapedType>(result);
+    SmallVector<OpFoldResult> sizes = {getSize(b, stacked, 0)};
+    llvm::append_range(
+        sizes,
+        getAsIndexOpFoldResult(b.getContext(), type.getShape().drop_front()));
+    operands.push_back(buildFill(
+        b, sizes,
+        arith::ConstantOp::create(b, b.getZeroAttr(type.getElementType()))));
+  }
+  Operation *product = clone(
+      b, op, ValueRange(operands).take_back(op->getNumResults()).getTypes(),
+      operands);
+
+  ImplicitLocOpBuilder inside(op.getLoc(), op);
+  OpFoldResult rows = projection.sizes.front();
+  Value offset = inside.createOrFold<arith::MulIOp>(
+      inside.createOrFold<arith::SubIOp>(loop.getInductionVar(), first),
+      getValueOrCreateConstantIndexOp(inside, op.getLoc(), rows));
+  for (auto [index, result] : llvm::enumerate(op->getResults())) {
+    Value step = buildSlice(inside, product->getResult(index), 0, offset, rows);
+    Value sum = buildMap(inside, {op.getDpsInits()[index], step},
+                         [&](OpBuilder &inner, ValueRange in) {
+                           return clone(inner, getAccumulation(op, index),
+                                        in.front().getType(), in)
+                               ->getResult(0);
+                         });
+    result.replaceAllUsesWith(
+        inside.createOrFold<tensor::CastOp>(result.getType(), sum));
+  }
+  op.erase();
+}
+
+/// Returns the steps of a chunk: enough for about `chunkRows` rows, and as even
+/// a share of the loop as can be, since the last chunk computes them all.
+static Value buildChunkSteps(ImplicitLocOpBuilder &b, scf::ForOp loop,
+                             OpFoldResult rows, int64_t chunkRows) {
+  Value one = arith::ConstantIndexOp::create(b, 1);
+  auto atLeastOne = [&](Value value) {
+    return b.createOrFold<arith::MaxSIOp>(value, one);
+  };
+  Value trips = atLeastOne(b.createOrFold<arith::SubIOp>(loop.getUpperBound(),
+                                                         loop.getLowerBound()));
+  Value most = atLeastOne(b.createOrFold<arith::DivUIOp>(
+      arith::ConstantIndexOp::create(b, chunkRows),
+      atLeastOne(getValueOrCreateConstantIndexOp(b, b.getLoc(), rows))));
+  return b.createOrFold<arith::CeilDivUIOp>(
+      trips, b.createOrFold<arith::CeilDivUIOp>(trips, most));
+}
+
+static void hoistFrom(scf::ForOp loop, MutableArrayRef<Projection> projections,
+                      int64_t chunkRows) {
+  ImplicitLocOpBuilder b(loop.getLoc(), loop);
+  Value steps =
+      buildChunkSteps(b, loop, projections.front().sizes.front(), chunkRows);
+  auto chunks = scf::ForOp::create(
+      b, loop.getLowerBound(), loop.getUpperBound(), steps, loop.getInitArgs(),
+      [](OpBuilder &, Location, Value, ValueRange) {});
+  loop->replaceAllUsesWith(chunks);
+  b.setInsertionPointToStart(chunks.getBody());
+  Value first = chunks.getInductionVar();
+  for (Projection &projection : projections)
+    hoist(b, loop, projection, first, steps);
+
+  Value end = arith::MinSIOp::create(b, arith::AddIOp::create(b, first, steps),
+                                     loop.getUpperBound());
+  loop->moveBefore(scf::YieldOp::create(b, loop.getResults()));
+  loop.setLowerBound(first);
+  loop.setUpperBound(end);
+  loop.getInitArgsMutable().assign(chunks.getRegionIterArgs());
+}
+
+namespace {
+
+struct HoistProjections final
+    : mx::impl::HoistProjectionsBase<HoistProjections> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    FailureOr<Processor> processor =
+        lookupProcessor(target, getOperation().getLoc());
+    if (failed(processor))
+      return signalPassFailure();
+    SmallVector<scf::ForOp> loops;
+    getOperation().walk([&](scf::ForOp loop) {
+      if (chunkRows > 0 && loop.getInductionVar().getType().isIndex() &&
+          matchPattern(loop.getStep(), m_One()))
+        loops.push_back(loop);
+    });
+    for (scf::ForOp loop : loops) {
+      SmallVector<Projection, 0> projections;
+      for (linalg::GenericOp op : loop.getOps<linalg::GenericOp>())
+        if (std::optional<Projection> found = matchProjection(op, loop);
+            found && isWorthHoisting(*found, *processor))
+          projections.push_back(std::move(*found));
+      if (!projections.empty())
+        hoistFrom(loop, projections, chunkRows);
+    }
+  }
+};
+
+} // namespace

@@ -1,0 +1,287 @@
+//===- PackWeights.cpp - Weights in the order of use ----------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "mx/Support/Builders.h"
+#include "mx/Support/Constants.h"
+#include "mx/Support/Views.h"
+#include "mx/Target/CostModel.h"
+#include "mx/Transforms/Contractions.h"
+#include "mx/Transforms/Passes.h"
+
+namespace mlir::mx {
+#define GEN_PASS_DEF_PACKWEIGHTS
+#include "mx/Transforms/Passes.h.inc"
+} // namespace mlir::mx
+
+using namespace mlir;
+using namespace mlir::mx;
+
+/// What a dynamic loop is taken to be, when the reuse of weights is estimated.
+static constexpr int64_t kAssumedTrips = 32;
+/// The vectors of narrower results would be mostly padding.
+static constexpr int64_t kMinLanes = 4;
+/// The cycles that it takes to pack one element at run time.
+static constexpr double kPackingCycles = 0.75;
+
+static int64_t assume(int64_t size) {
+  return ShapedType::isStatic(size) ? size : kAssumedTrips;
+}
+
+namespace {
+
+/// Which inputs to pack, and along which loop.
+struct Packing {
+  unsigned loop;
+  SmallVector<OpOperand *> weights;
+  int64_t lanes;
+};
+
+class Packer {
+public:
+  explicit Packer(const Processor &processor) : processor(processor) {}
+
+  /// Notes whether `op` can be computed at compile time.
+  void track(Operation *op) {
+    if (isMemoryEffectFree(op) && !isa<RegionBranchOpInterface>(op) &&
+        op->walk([&](Operation *inner) {
+            return WalkResult(
+                success(llvm::all_of(inner->getOperands(), [&](Value operand) {
+                  return constants.contains(operand.getDefiningOp()) ||
+                         op->isAncestor(
+                             operand.getParentBlock()->getParentOp());
+                })));
+          }).wasInterrupted() == false)
+      constants.insert(op);
+  }
+
+  void run(linalg::GenericOp contraction) {
+    if (constants.contains(contraction) || !isContraction(contraction))
+      return;
+    op = contraction;
+    sizes = getStaticLoopSizes(op);
+    if (std::optional<Packing> packing = choose();
+        packing && !llvm::is_contained(sizes, 0))
+      apply(*packing);
+  }
+
+private:
+  AffineExpr getLoop(unsigned loop) {
+    return getAffineDimExpr(loop, op.getContext());
+  }
+
+  bool isReduction(unsigned loop) {
+    return op.getIteratorTypesArray()[loop] == utils::IteratorType::reduction;
+  }
+
+  /// Describes the op as it is. Its reductions are loops of size 1.
+  LoopNest describe() {
+    LoopNest nest{sizes};
+    double length = 1;
+    for (auto [loop, size] : llvm::enumerate(nest.sizes))
+      if (isReduction(loop))
+        length *= assume(std::exchange(size, 1));
+    nest.operations = length * op->getNumResults();
+    for (OpOperand &operand : op->getOpOperands()) {
+      View view{operand.get(), op.getMatchingIndexingMap(&operand)};
+      while (op.isDpsInput(&operand) && view.stepBack())
+        continue;
+      auto type = dyn_cast<ShapedType>(view.source.getType());
+      nest.accesses.push_back({{}, op.isDpsInput(&operand) ? length : 2});
+      for (unsigned loop : llvm::seq(op.getNumLoops()))
+        nest.accesses.back().strides.push_back(
+            type ? getStride(type, view.map, loop) : 0);
+    }
+    return nest;
+  }
+
+  /// Estimates how many times each element of `weights` is used per packing.
+  double getReuse(OpOperand *weights) {
+    double reuse = 1;
+    for (auto [loop, size] : llvm::enumerate(sizes))
+      if (!op.getMatchingIndexingMap(weights).isFunctionOfDim(loop))
+        reuse *= assume(size);
+    for (auto loop = op->getParentOfType<LoopLikeOpInterface>();
+         loop && loop.isDefinedOutsideOfLoop(weights->get());
+         loop = loop->getParentOfType<LoopLikeOpInterface>())
+      reuse *= kAssumedTrips;
+    return reuse;
+  }
+
+  /// Returns the inputs that could be packed together along `loop`: the
+  /// constant ones that use it, or if there are none, all that use it.
+  SmallVector<OpOperand *> getWeights(unsigned loop) {
+    auto weights =
+        llvm::filter_to_vector(op.getDpsInputOperands(), [&](OpOperand *input) {
+          return op.getMatchingIndexingMap(input).isFunctionOfDim(loop);
+        });
+    auto isConstant = [&](OpOperand *input) {
+      return constants.contains(input->get().getDefiningOp());
+    };
+    if (llvm::any_of(weights, isConstant))
+      llvm::erase_if(weights, std::not_fn(isConstant));
+    for (OpOperand *input : weights) {
+      AffineMap map = op.getMatchingIndexingMap(input);
+      std::optional<unsigned> dim = map.getResultPosition(getLoop(loop));
+      if (!dim || map.dropResult(*dim).isFunctionOfDim(loop) ||
+          ShapedType::isDynamic(op.getShape(input)[*dim]) ||
+          map != op.getMatchingIndexingMap(weights.front()) ||
+          input->get().getType() != weights.front()->get().getType())
+        return {};
+    }
+    return weights;
+  }
+
+  std::optional<Packing> choose() {
+    int64_t widest =
+        processor.vectorBytes /
+        std::max<int64_t>(
+            4, getElementBytes(getElementTypeOrSelf(op->getResult(0))));
+    LoopNest nest = describe();
+    double best = nest.getScalarCycles();
+    for (unsigned loop : llvm::seq(op.getNumLoops()))
+      best = std::min(best, nest.getVectorCycles(loop, widest));
+    // Packed weights also stream better, and fill the last vector.
+    best *= 1.3;
+
+    std::optional<Packing> choice;
+    for (auto [loop, size] : llvm::enumerate(sizes)) {
+      SmallVector<OpOperand *> weights = getWeights(loop);
+      if (isReduction(loop) || size < 2 || weights.empty())
+        continue;
+      LoopNest packed = nest;
+      double cycles = 0;
+      for (OpOperand *input : weights) {
+        LoopNest::Access &access = packed.accesses[input->getOperandNumber()];
+        access.strides[loop] = 1;
+        if (constants.contains(input->get().getDefiningOp()))
+          continue;
+        // Used once, weights are better read along the reduction as they are.
+        double reuse = getReuse(input);
+        cycles += reuse < 8 ? best : access.count * kPackingCycles / reuse;
+      }
+      cycles += packed.getVectorCycles(loop, widest);
+      if (cycles < best) {
+        best = cycles;
+        choice = {unsigned(loop), weights,
+                  std::min(widest, std::max<int64_t>(
+                                       kMinLanes, llvm::PowerOf2Ceil(size)))};
+      }
+    }
+    return choice;
+  }
+
+  /// Returns the blocks that the scheduler's tile will reach.
+  int64_t getPaddedBlocks(const Packing &packing) {
+    int64_t rows = 1;
+    AffineMap map = op.getMatchingIndexingMap(packing.weights.front());
+    for (auto [loop, size] : llvm::enumerate(sizes))
+      if (!isReduction(loop) && !map.isFunctionOfDim(loop) && size != 1)
+        rows = rows == 1 ? size : std::max(rows, size);
+    int64_t blocks = llvm::divideCeil(sizes[packing.loop], packing.lanes);
+    TilingProblem problem{rows, blocks, op->getNumResults(),
+                          blocks + blocks / 4};
+    return llvm::alignTo(blocks, chooseTile(processor, problem).vectors);
+  }
+
+  /// Returns whether the last dimension of narrow weights is a group that fills
+  /// one lane of a dot-product instruction.
+  bool hasDotGroup(OpOperand *weights) {
+    auto loop = dyn_cast<AffineDimExpr>(
+        op.getMatchingIndexingMap(weights).getResults().back());
+    int64_t bytes = getElementBytes(getElementTypeOrSelf(weights->get()));
+    return loop && isReduction(loop.getPosition()) && bytes < 4 &&
+           op.getShape(weights).back() == 4 / bytes;
+  }
+
+  /// Builds [blocks, others..., 1, lanes, group] from one input.
+  Value buildPacked(ImplicitLocOpBuilder &b, Value weights, unsigned dim,
+                    int64_t blocks, int64_t lanes, bool hasGroup) {
+    SmallVector<OpFoldResult> shape = getSizes(b, weights);
+    if (int64_t padding = blocks * lanes - *getConstantIntValue(shape[dim])) {
+      SmallVector<OpFoldResult> low(shape.size(), b.getIndexAttr(0)),
+          high = low;
+      high[dim] = b.getIndexAttr(padding);
+      Value zero = arith::ConstantOp::create(
+          b, b.getZeroAttr(getElementTypeOrSelf(weights)));
+      weights = tensor::PadOp::create(b, Type(), weights, low, high, zero);
+    }
+
+    SmallVector<ReassociationIndices> groups;
+    SmallVector<int64_t> order = {dim};
+    for (int64_t old : llvm::seq<int64_t>(shape.size())) {
+      groups.push_back(old == dim
+                           ? ReassociationIndices{old, old + 1, old + 2}
+                           : ReassociationIndices{old < dim ? old : old + 2});
+      if (old != dim)
+        order.push_back(groups.back().front());
+    }
+    order.insert(order.end() - hasGroup, {dim + 1, dim + 2});
+    shape[dim] = b.getIndexAttr(lanes);
+    shape.insert(shape.begin() + dim,
+                 {b.getIndexAttr(blocks), b.getIndexAttr(1)});
+    auto type = cast<ShapedType>(weights.getType())
+                    .clone(decomposeMixedValues(shape).first);
+    weights = tensor::ExpandShapeOp::create(b, type, weights, groups, shape);
+
+    AffineMap map =
+        inversePermutation(AffineMap::getPermutationMap(order, b.getContext()));
+    return buildMap(
+        b, applyPermutation(shape, order), weights, map,
+        [](ImplicitLocOpBuilder &, ValueRange in) { return in.front(); });
+  }
+
+  void apply(const Packing &packing) {
+    OpOperand *first = packing.weights.front();
+    AffineMap map = op.getMatchingIndexingMap(first);
+    AffineExpr loop = getLoop(packing.loop);
+    unsigned dim = *map.getResultPosition(loop);
+    bool hasGroup = hasDotGroup(first);
+    int64_t blocks = getPaddedBlocks(packing);
+
+    ImplicitLocOpBuilder b(op.getLoc(), op);
+    auto parts = llvm::map_to_vector(packing.weights, [&](OpOperand *input) {
+      return buildPacked(b, input->get(), dim, blocks, packing.lanes, hasGroup);
+    });
+    unsigned resultDim = map.getNumResults() - hasGroup;
+    Value packed = b.createOrFold<tensor::ConcatOp>(resultDim, parts);
+
+    SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+    map = map.dropResult(dim)
+              .insertResult(loop.floorDiv(packing.lanes), 0)
+              .insertResult(loop % packing.lanes, resultDim);
+    for (auto [index, input] : llvm::enumerate(packing.weights)) {
+      input->set(packed);
+      maps[input->getOperandNumber()] =
+          map.insertResult(b.getAffineConstantExpr(index), resultDim);
+    }
+    op.setIndexingMapsAttr(b.getAffineMapArrayAttr(maps));
+  }
+
+  const Processor &processor;
+  DenseSet<Operation *> constants;
+  linalg::GenericOp op;
+  SmallVector<int64_t> sizes;
+};
+
+struct PackWeights final : mx::impl::PackWeightsBase<PackWeights> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    FailureOr<Processor> processor =
+        lookupProcessor(target, getOperation().getLoc());
+    if (failed(processor))
+      return signalPassFailure();
+    Packer packer(*processor);
+    getOperation().walk([&](Operation *op) {
+      packer.track(op);
+      if (auto generic = dyn_cast<linalg::GenericOp>(op))
+        packer.run(generic);
+    });
+  }
+};
+
+} // namespace
