@@ -16,12 +16,14 @@
 #include "mx/Conversion/TextToLinalg/TextToLinalg.h"
 #include "mx/Dataflow/Passes.h"
 #include "mx/Dialect/Dataflow/Dataflow.h"
+#include "mx/Dialect/Halide/HalideOps.h"
 #include "mx/Dialect/Host/Host.h"
 #include "mx/Dialect/Host/Passes.h"
 #include "mx/Dialect/Lstm/Lstm.h"
 #include "mx/Dialect/Text/Text.h"
 #include "mx/Import/Onnx/Import.h"
 #include "mx/Plugin/Passes.h"
+#include "mx/Transforms/Passes.h"
 
 using namespace mlir;
 
@@ -31,6 +33,7 @@ void mx::registerDialects(DialectRegistry &registry) {
   registerOnnxOperators(registry);
   registerDerivativeRules(registry);
   registry.insert<dataflow::DataflowDialect>();
+  registry.insert<halide::HalideDialect>();
   registry.insert<host::HostDialect>();
   registry.insert<lstm::LstmDialect>();
   addLinalgLowering(registry, populateLstmToLinalg);
@@ -42,6 +45,7 @@ void mx::registerPasses() {
   registerAllPasses();
   registerAutodiffPasses();
   registerLstmToLinalgPasses();
+  registerMxTransformsPasses();
   registerTensorToHostPasses();
   host::registerHostPasses();
   registerHostToLLVMPasses();

@@ -1,2 +1,3 @@
-mx_add_component(MxTarget Processor.cpp)
+mx_add_component(MxTarget CostModel.cpp Processor.cpp)
+add_subdirectory(Halide)
 add_subdirectory(LLVM)

@@ -1,0 +1,5 @@
+mx_add_dialect(Halide halide)
+mx_tablegen(HalideOps.td HalideEnums.h.inc -gen-enum-decls)
+mx_tablegen(HalideOps.td HalideEnums.cpp.inc -gen-enum-defs)
+mx_tablegen(HalideOps.td HalideTypes.h.inc -gen-typedef-decls)
+mx_tablegen(HalideOps.td HalideTypes.cpp.inc -gen-typedef-defs)

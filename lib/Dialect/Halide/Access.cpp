@@ -1,0 +1,50 @@
+//===- Access.cpp - Strides of loads and stores ---------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "mx/Dialect/Halide/HalideOps.h"
+
+#include "mlir/Analysis/SliceAnalysis.h"
+#include "mx/Support/Views.h"
+
+using namespace mlir;
+using namespace mlir::mx::halide;
+
+/// Returns whether `index` is computed from `var` outside the access's map.
+static bool isComputedFrom(Value index, Value var) {
+  if (index == var || !index.getDefiningOp())
+    return false;
+  SetVector<Operation *> slice;
+  (void)getBackwardSlice(index.getDefiningOp(), &slice);
+  return slice.contains(var.getDefiningOp());
+}
+
+int64_t Access::getStride(Value var) const {
+  if (llvm::any_of(indexes,
+                   [&](Value index) { return isComputedFrom(index, var); }))
+    return ShapedType::kDynamic;
+
+  const auto position = llvm::find(indexes, var);
+  if (position == indexes.end())
+    return 0;
+  return mx::getStride(buffer.getType(), map, position - indexes.begin());
+}
+
+std::optional<std::pair<int64_t, int64_t>> Access::getBlocks(Value var) const {
+  const auto position = llvm::find(indexes, var);
+  if (position == indexes.end())
+    return std::nullopt;
+  AffineExpr dim =
+      getAffineDimExpr(position - indexes.begin(), var.getContext());
+  ArrayRef<int64_t> shape = buffer.getType().getShape();
+  for (auto [result, length] : llvm::zip_equal(map.getResults(), shape)) {
+    if (length <= 1 || result != dim % length)
+      continue;
+    std::optional<unsigned> outer = map.getResultPosition(dim.floorDiv(length));
+    if (outer && ShapedType::isStatic(shape[*outer]))
+      return std::pair(length, shape[*outer]);
+  }
+  return std::nullopt;
+}

@@ -1,0 +1,274 @@
+//===- Plan.cpp - The decisions behind a schedule -------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Plan.h"
+
+#include "mlir/Analysis/SliceAnalysis.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "mx/Support/Constants.h"
+
+using namespace mlir;
+using namespace mlir::mx;
+using namespace mlir::mx::halide;
+
+/// What a reduction of dynamic length is taken to be.
+static constexpr int64_t kAssumedLength = 64;
+
+int64_t halide::getExtent(Value rvar) {
+  return getConstantIntValue(rvar.getDefiningOp<RVarOp>().getExtent())
+      .value_or(ShapedType::kDynamic);
+}
+
+StageWork::StageWork(Operation *stage) : op(stage) {
+  SetVector<Operation *> slice;
+  BackwardSliceOptions options(
+      [](Operation *op) { return !isa<FuncOp, UpdateOp, RefOp>(op); });
+  options.inclusive = true;
+  for (Value value : stage->getOperands())
+    if (Operation *producer = value.getDefiningOp())
+      (void)getBackwardSlice(producer, &slice, options);
+  for (Operation *part : slice) {
+    if (auto load = dyn_cast<LoadOp>(part))
+      accesses.push_back(load.getAccess());
+    else if (part->getNumOperands() && !isa<RVarOp>(part))
+      operations += part->getDialect()->getNamespace() == "math" ? 16 : 1;
+  }
+  if (auto update = dyn_cast<UpdateOp>(stage))
+    for (int64_t extent : llvm::map_range(update.getRvars(), getExtent))
+      count *= ShapedType::isStatic(extent) ? extent : kAssumedLength;
+}
+
+namespace {
+
+class Planner {
+public:
+  Planner(KernelOp kernel, const Processor &processor,
+          const ScheduleOptions &options)
+      : processor(processor), options(options), vars(kernel.getVars()),
+        output(kernel.getOutput()) {
+    int64_t widest = sizeof(float);
+    for (Operation &op : *kernel.getBody()) {
+      if (isa<FuncOp, UpdateOp>(op) && &op != output.op)
+        reductions.emplace_back(&op);
+      if (auto func = dyn_cast<FuncOp>(op)) {
+        sums += &op == output.op ? 0 : func.getValues().size();
+        for (Type type : func.getValues().getTypes())
+          widest = std::max(widest, getElementBytes(type));
+      }
+    }
+    for (StoreOp store : kernel.getStores())
+      output.accesses.push_back(store.getAccess());
+    plan.lanes = processor.vectorBytes / widest;
+    describeLoops();
+  }
+
+  Plan run() {
+    chooseVector();
+    if (plan.vector && !reductions.empty())
+      chooseTiles();
+    else
+      chooseThreads();
+    return plan;
+  }
+
+private:
+  void describeLoops() {
+    nest.sizes = llvm::map_to_vector(vars, [](VarOp v) { return v.getSize(); });
+    for (const StageWork &stage :
+         llvm::concat<const StageWork>(reductions, ArrayRef(output))) {
+      nest.operations += stage.operations * stage.count;
+      for (const Access &access : stage.accesses)
+        nest.accesses.push_back(
+            {llvm::map_to_vector(
+                 vars, [&](VarOp var) { return access.getStride(var); }),
+             stage.count});
+    }
+  }
+
+  /// Estimates a point's cycles with a partial sum in each lane.
+  std::optional<double> getFactoredCycles() {
+    if (reductions.size() != 2 || sums != 1)
+      return std::nullopt;
+    auto update = dyn_cast<UpdateOp>(reductions.back().op);
+    auto sum = update.getValues().front().getDefiningOp<arith::AddFOp>();
+    Value rvar = update.getRvars().back();
+    int64_t extent = getExtent(rvar);
+    if (!sum || llvm::range_size(update.getStage().getUsers()) != 2 ||
+        llvm::none_of(sum->getOperands(),
+                      [](Value term) {
+                        return term.getDefiningOp<RefOp>() && term.hasOneUse();
+                      }) ||
+        (ShapedType::isStatic(extent) && extent < 2 * plan.lanes) ||
+        llvm::any_of(reductions.back().accesses, [&](const Access &access) {
+          return !llvm::is_contained({0, 1}, access.getStride(rvar));
+        }))
+      return std::nullopt;
+    return nest.getScalarCycles() / plan.lanes * 2 + plan.lanes +
+           output.operations;
+  }
+
+  void chooseVector() {
+    // Packed weights have settled the question.
+    for (const StageWork &stage : reductions)
+      for (const Access &access : stage.accesses)
+        for (VarOp var : vars)
+          if (auto blocks = access.getBlocks(var); blocks && var.getExtent()) {
+            plan.vector = var;
+            plan.lanes = blocks->first;
+            return;
+          }
+
+    double best = nest.getScalarCycles();
+    if (std::optional<double> cycles = getFactoredCycles()) {
+      best = *cycles;
+      plan.factorsReduction = true;
+    }
+    for (auto [loop, var] : llvm::enumerate(vars)) {
+      double cycles = nest.getVectorCycles(loop, plan.lanes);
+      if (var.getSize() != 1 && cycles <= best) {
+        best = cycles;
+        plan.vector = var;
+      }
+    }
+    if (!plan.vector)
+      return;
+    plan.factorsReduction = false;
+    int64_t size = plan.vector.getSize();
+    if (ShapedType::isDynamic(size)) {
+      plan.tail = Tail::GuardWithIf;
+    } else {
+      plan.lanes =
+          std::min<int64_t>(plan.lanes, llvm::bit_floor<uint64_t>(size));
+      plan.tail = size % plan.lanes ? Tail::ShiftInwards : Tail::RoundUp;
+    }
+  }
+
+  /// Prefers rows that share the vectors which the reductions load.
+  void chooseRows() {
+    double best = 0;
+    for (VarOp var : vars) {
+      if (var == plan.vector || var.getSize() == 1)
+        continue;
+      double score = std::min<double>(var.getExtent().value_or(0), 12);
+      score = std::max(score, 1.5);
+      for (const StageWork &stage : reductions)
+        for (const Access &access : stage.accesses)
+          if (access.getStride(plan.vector) && access.getStride(var))
+            score *= 0.25;
+      if (score >= best) {
+        best = score;
+        plan.rows = var;
+      }
+    }
+  }
+
+  /// Returns how many blocks the reductions may read, if all that they read
+  /// along the vector is packed. Adds up the bytes of those weights.
+  std::optional<int64_t> getPaddedBlocks(int64_t &bytes) {
+    std::optional<int64_t> padded;
+    for (const StageWork &stage : reductions) {
+      for (const Access &access : stage.accesses) {
+        if (!access.getStride(plan.vector))
+          continue;
+        auto blocks = access.getBlocks(plan.vector);
+        if (!blocks || blocks->first != plan.lanes)
+          return std::nullopt;
+        padded = std::min(padded.value_or(blocks->second), blocks->second);
+        bytes += stage.count * plan.vector.getSize() *
+                 getElementBytes(access.buffer.getType().getElementType());
+      }
+    }
+    return padded;
+  }
+
+  void chooseTiles() {
+    chooseRows();
+    int64_t size = plan.vector.getSize(), weightBytes = 0;
+    std::optional<int64_t> padded = getPaddedBlocks(weightBytes);
+    TilingProblem problem{plan.rows ? plan.rows.getSize() : 1, 1, sums, 1};
+    if (ShapedType::isStatic(size)) {
+      if (!padded)
+        plan.lanes = std::min(plan.lanes, size);
+      problem.blocks = llvm::divideCeil(size, plan.lanes);
+      problem.paddedBlocks = padded.value_or(size / plan.lanes);
+      problem.mayOverlap = !padded;
+    }
+    RegisterTile tile;
+    if (!options.inlineReductions)
+      tile = chooseTile(processor, problem);
+    if (options.tileRows)
+      tile.rows = options.tileRows;
+    chooseHeights(problem, tile);
+    if (ShapedType::isDynamic(size))
+      return;
+
+    int64_t width = 0;
+    for (RegisterTile variant : plan.tiles)
+      width = std::max(width, variant.vectors * plan.lanes);
+    if (size % width)
+      plan.tail = padded ? Tail::Predicate : Tail::ShiftInwards;
+    if (size <= width || plan.tail == Tail::ShiftInwards)
+      return;
+    plan.panel = width;
+    // With rows to themselves, threads exchange nothing, but each reads all the
+    // weights. With panels, each keeps a part of them in its own cache.
+    int64_t panels = llvm::divideCeil(size, width);
+    bool hasRows = ShapedType::isDynamic(problem.rows)
+                       ? weightBytes <= processor.l1Bytes
+                       : problem.rows > tile.rows;
+    bool isUneven = panels % 2 && panels < 8;
+    plan.sharePanels =
+        !hasRows || (weightBytes > processor.l2Bytes / 2 && !isUneven);
+  }
+
+  /// Lists the heights that the host may ask for. A low tile has registers to
+  /// spare, so it may take twice the vectors.
+  void chooseHeights(TilingProblem problem, RegisterTile tile) {
+    plan.tiles.clear();
+    if (ShapedType::isStatic(problem.rows)) {
+      int64_t tiles = llvm::divideCeil(problem.rows, tile.rows);
+      int64_t low = problem.rows / tiles;
+      if (problem.rows % tiles)
+        plan.tiles.push_back({low + 1, tile.vectors});
+      plan.tiles.push_back({low, tile.vectors});
+      return;
+    }
+    for (problem.rows = tile.rows; problem.rows > 0; --problem.rows) {
+      RegisterTile narrow{problem.rows, tile.vectors};
+      RegisterTile wide{problem.rows, 2 * tile.vectors};
+      bool widen = !options.inlineReductions && !problem.mayOverlap &&
+                   fits(processor, problem, wide) &&
+                   getCycles(problem, wide) < getCycles(problem, narrow);
+      plan.tiles.push_back(widen ? wide : narrow);
+    }
+  }
+
+  /// Lets threads share the outermost loop of a kernel that may be large.
+  void chooseThreads() {
+    double flops = nest.getScalarCycles() * 2;
+    for (int64_t size : nest.sizes)
+      flops *= ShapedType::isStatic(size) ? size : kFlopsPerThread;
+    if (flops >= 2 * kFlopsPerThread && vars.front() != plan.vector)
+      plan.rows = vars.front();
+  }
+
+  const Processor &processor;
+  const ScheduleOptions &options;
+  SmallVector<VarOp> vars;
+  StageWork output;
+  SmallVector<StageWork, 0> reductions;
+  int64_t sums = 0;
+  LoopNest nest;
+  Plan plan;
+};
+
+} // namespace
+
+Plan halide::choosePlan(KernelOp kernel, const Processor &processor,
+                        const ScheduleOptions &options) {
+  return Planner(kernel, processor, options).run();
+}

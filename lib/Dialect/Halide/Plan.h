@@ -1,0 +1,50 @@
+//===- Plan.h - The decisions behind a schedule -----------------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MX_LIB_DIALECT_HALIDE_PLAN_H
+#define MX_LIB_DIALECT_HALIDE_PLAN_H
+
+#include "mx/Dialect/Halide/Schedule.h"
+#include "mx/Target/CostModel.h"
+
+namespace mlir::mx::halide {
+
+/// What one definition of a func does at one point.
+struct StageWork {
+  Operation *op;
+  SmallVector<Access> accesses;
+  int64_t operations = 0;
+  double count = 1;
+
+  explicit StageWork(Operation *stage);
+};
+
+/// The decisions that a schedule spells out.
+struct Plan {
+  /// The var that is vectorised, if any.
+  VarOp vector;
+  int64_t lanes = 1;
+  Tail tail = Tail::RoundUp;
+  /// The var that the host cuts into tiles, if any.
+  VarOp rows;
+  SmallVector<RegisterTile> tiles = {{}};
+  /// The width of the host's panels of `vector`, or 0.
+  int64_t panel = 0;
+  bool sharePanels = false;
+  /// Whether the only reduction is vectorised along its innermost rvar instead.
+  bool factorsReduction = false;
+};
+
+/// Chooses a plan from the strides of the kernel's accesses.
+Plan choosePlan(KernelOp kernel, const Processor &processor,
+                const ScheduleOptions &options);
+
+/// Returns the extent of an rvar, or `ShapedType::kDynamic`.
+int64_t getExtent(Value rvar);
+
+} // namespace mlir::mx::halide
+
+#endif // MX_LIB_DIALECT_HALIDE_PLAN_H

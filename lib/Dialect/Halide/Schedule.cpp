@@ -1,0 +1,228 @@
+//===- Schedule.cpp - Plans spelled out as directives ---------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "mx/Dialect/Halide/Schedule.h"
+
+#include "Plan.h"
+#include "mlir/IR/Builders.h"
+#include "mx/Support/Constants.h"
+
+using namespace mlir;
+using namespace mlir::mx;
+using namespace mlir::mx::halide;
+
+/// Loops up to this long are unrolled, where they are innermost.
+static constexpr int64_t kMaxUnroll = 5;
+
+static std::string getName(Value rvar) {
+  return rvar.getDefiningOp<RVarOp>().getName().str();
+}
+
+namespace {
+
+/// Writes the directives for one tile of a plan.
+class ScheduleWriter {
+public:
+  ScheduleWriter(ImplicitLocOpBuilder &b, KernelOp kernel, Plan plan,
+                 RegisterTile tile)
+      : b(b), kernel(kernel), plan(std::move(plan)), tile(tile),
+        output(kernel.getOutput()) {
+    if (this->plan.vector)
+      x = this->plan.vector.getName();
+    if (this->plan.rows)
+      y = this->plan.rows.getName();
+  }
+
+  void run() {
+    writeBounds();
+    SmallVector<FuncOp> funcs(kernel.getOps<FuncOp>());
+    llvm::erase(funcs, output);
+    if (!plan.vector) {
+      for (FuncOp func : funcs)
+        writeScalar(func);
+    } else if (funcs.empty()) {
+      writeMap();
+    } else {
+      std::string level = writeTiles();
+      for (FuncOp func : funcs)
+        writeAccumulators(func, level);
+    }
+  }
+
+private:
+  using Loops = SmallVector<std::string>;
+
+  void reorder(Value stage, const Loops &loops) {
+    ReorderOp::create(b, stage,
+                      b.getStrArrayAttr(llvm::to_vector_of<StringRef>(loops)));
+  }
+
+  void writeBounds() {
+    for (VarOp var : kernel.getVars()) {
+      if (var == plan.vector && plan.panel) {
+        AlignMinOp::create(b, output, x, plan.panel);
+        if (var.getSize() % plan.panel == 0)
+          BoundExtentOp::create(b, output, x, plan.panel);
+      } else if (var.getExtent() &&
+                 (var != plan.rows || var.getSize() == tile.rows)) {
+        BoundOp::create(b, output, var.getName(), var.getSize());
+      }
+    }
+  }
+
+  /// Vectorises an element-wise kernel. Short loops inside the vector's are
+  /// unrolled, so that Halide turns their strided accesses into shuffles.
+  void writeMap() {
+    SplitOp::create(b, output, x, x + "o", x + "i", plan.lanes, plan.tail);
+    Loops loops = {x + "i"};
+    int64_t copies = 1;
+    for (VarOp var : llvm::reverse(kernel.getVars())) {
+      if (var == plan.vector)
+        break;
+      loops.push_back(var.getName().str());
+      copies *= var.getExtent().value_or(kMaxUnroll + 1);
+      copies = std::min(copies, kMaxUnroll + 1);
+      if (copies <= kMaxUnroll)
+        UnrollOp::create(b, output, var.getName());
+    }
+    loops.push_back(x + "o");
+    if (loops.size() > 2)
+      reorder(output, loops);
+    VectorizeOp::create(b, output, x + "i");
+    if (plan.tail == Tail::ShiftInwards)
+      NeverPartitionOp::create(b, output, x + "o");
+  }
+
+  void writeScalar(FuncOp func) {
+    StringRef innermost = kernel.getVars().back().getName();
+    ComputeAtOp::create(b, func, innermost, output);
+    if (!plan.factorsReduction)
+      return;
+    UpdateOp update = *kernel.getOps<UpdateOp>().begin();
+    std::string k = getName(update.getRvars().back());
+    SplitOp::create(b, update, k, k + "o", k + "i", plan.lanes,
+                    Tail::GuardWithIf);
+    auto partial = RFactorOp::create(b, update.getType(), update.getType(),
+                                     update, k + "i", "lane");
+    ComputeAtOp::create(b, partial.getPure(), innermost, output);
+    VectorizeOp::create(b, partial.getPure(), "lane");
+    VectorizeOp::create(b, partial.getUpdate(), "lane");
+    UnrollOp::create(b, update, k + "i");
+  }
+
+  /// Cuts the output into tiles, with the vector's loop outermost so that one
+  /// panel of weights serves every row. Returns the loop over tiles.
+  std::string writeTiles() {
+    SplitOp::create(b, output, x, x + "o", x + "t", tile.vectors * plan.lanes,
+                    plan.tail);
+    SplitOp::create(b, output, x + "t", x + "u", x + "i", plan.lanes,
+                    Tail::RoundUp);
+    Loops loops = {x + "i", x + "u"};
+    if (plan.rows) {
+      SplitOp::create(b, output, y, y + "o", y + "i", tile.rows, Tail::RoundUp);
+      loops.push_back(y + "i");
+    }
+    size_t level = loops.size();
+    if (plan.rows)
+      loops.push_back(y + "o");
+    for (VarOp var : llvm::reverse(kernel.getVars()))
+      if (var != plan.vector && var != plan.rows)
+        loops.push_back(var.getName().str());
+    loops.push_back(x + "o");
+    reorder(output, loops);
+    VectorizeOp::create(b, output, x + "i");
+    if (plan.tail == Tail::Predicate || plan.tail == Tail::ShiftInwards) {
+      NeverPartitionOp::create(b, output, x + "o");
+      NeverPartitionOp::create(b, output, x + "u");
+    }
+    return loops[level];
+  }
+
+  /// Returns whether the innermost rvar covers a group of narrow weights that
+  /// fills one lane, which is what dot-product instructions consume.
+  bool isDotProduct(UpdateOp update) {
+    Value rvar = update.getRvars().back();
+    return llvm::any_of(StageWork(update).accesses, [&](const Access &access) {
+      int64_t bytes = getElementBytes(access.buffer.getType().getElementType());
+      return bytes < 4 && getExtent(rvar) == 4 / bytes &&
+             access.getStride(rvar) == 1 &&
+             access.getStride(plan.vector) == getExtent(rvar);
+    });
+  }
+
+  /// Unrolls a func over the tile, inside its reductions, so that it lives in
+  /// registers.
+  void writeAccumulators(FuncOp func, StringRef level) {
+    ComputeAtOp::create(b, func, level, output);
+    bool isGuarded = plan.tail == Tail::GuardWithIf;
+    if (!isGuarded)
+      BoundExtentOp::create(b, func, x, tile.vectors * plan.lanes);
+    if (plan.rows)
+      BoundExtentOp::create(b, func, y, tile.rows);
+
+    for (Operation &op : *kernel.getBody()) {
+      if (!isa<FuncOp, UpdateOp>(op) || getFunc(op.getResult(0)) != func)
+        continue;
+      Value stage = op.getResult(0);
+      SplitOp::create(b, stage, x, x + "u", x + "i", plan.lanes,
+                      isGuarded ? Tail::GuardWithIf : Tail::RoundUp);
+      Loops loops = {x + "i", x + "u"};
+      if (plan.rows)
+        loops.push_back(y);
+      if (auto update = dyn_cast<UpdateOp>(op))
+        writeReduction(update, loops);
+      VectorizeOp::create(b, stage, x + "i");
+      if (!isGuarded)
+        UnrollOp::create(b, stage, x + "u");
+      if (plan.rows)
+        UnrollOp::create(b, stage, y);
+    }
+  }
+
+  void writeReduction(UpdateOp update, Loops loops) {
+    Loops rvars =
+        llvm::map_to_vector(llvm::reverse(update.getRvars()), getName);
+    int64_t innermost = getExtent(update.getRvars().back());
+    if (isDotProduct(update)) {
+      loops.insert(loops.begin(), rvars.front());
+      llvm::append_range(loops, llvm::drop_begin(rvars));
+      reorder(update, loops);
+      AtomicOp::create(b, update);
+      VectorizeOp::create(b, update, rvars.front());
+      return;
+    }
+    llvm::append_range(loops, rvars);
+    reorder(update, loops);
+    if (innermost > 0 && innermost <= kMaxUnroll)
+      UnrollOp::create(b, update, rvars.front());
+  }
+
+  ImplicitLocOpBuilder &b;
+  KernelOp kernel;
+  Plan plan;
+  RegisterTile tile;
+  FuncOp output;
+  /// The names of the vector's var and of the rows.
+  std::string x, y;
+};
+
+} // namespace
+
+void halide::addSchedules(KernelOp kernel, const Processor &processor,
+                          const ScheduleOptions &options) {
+  Plan plan = choosePlan(kernel, processor, options);
+  auto b = ImplicitLocOpBuilder::atBlockEnd(kernel.getLoc(), kernel.getBody());
+  if (plan.rows || plan.panel)
+    DistributeOp::create(b, plan.rows ? plan.rows : Value(),
+                         plan.panel ? plan.vector : Value(),
+                         plan.panel ? b.getI64IntegerAttr(plan.panel) : nullptr,
+                         plan.sharePanels);
+  for (RegisterTile tile : plan.tiles) {
+    OpBuilder::InsertionGuard guard(b);
+    b.createBlock(&ScheduleOp::create(b, tile.rows).getRegion());
+    ScheduleWriter(b, kernel, plan, tile).run();
+  }
+}

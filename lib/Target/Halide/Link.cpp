@@ -1,0 +1,119 @@
+//===- Link.cpp - Compiles kernels with Halide ----------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Pipeline.h"
+#include "mlir/IR/Threading.h"
+#include "mx/Target/Halide/Export.h"
+#include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Operator.h"
+#include "llvm/Linker/Linker.h"
+#include "llvm/Support/FileUtilities.h"
+#include "llvm/Support/MemoryBuffer.h"
+
+using namespace mlir;
+using namespace mlir::mx;
+using namespace mlir::mx::halide;
+
+/// Halide starts each module by reading its runtime's bitcode, so up to this
+/// many pipelines share one.
+static constexpr size_t kMaxBatch = 8;
+
+namespace {
+
+struct Batch {
+  ArrayRef<ScheduleOp> schedules;
+  /// Halide has an LLVM of its own, so its result comes back as bytes.
+  std::unique_ptr<llvm::MemoryBuffer> bitcode;
+};
+
+} // namespace
+
+static LogicalResult compile(Batch &batch, const Processor &processor) {
+  Operation *culprit = batch.schedules.front();
+  SmallString<128> path;
+  if (std::error_code error =
+          llvm::sys::fs::createTemporaryFile("mx-kernels", "bc", path))
+    return emitError(culprit->getLoc(), "cannot create a temporary file: ")
+           << error.message();
+  llvm::FileRemover remover(path);
+
+  try {
+    Halide::Target target(
+        processor.halideTarget +
+        "-no_runtime-no_asserts-no_bounds_query-strict_float");
+    std::vector<Halide::Module> modules;
+    for (ScheduleOp schedule : batch.schedules) {
+      culprit = schedule;
+      modules.push_back(lowerSchedule(schedule, target));
+    }
+    Halide::Module linked = Halide::link_modules("kernels", modules);
+    linked.set_any_strict_float(true);
+    linked.compile({{Halide::OutputFileType::bitcode, std::string(path)}});
+  } catch (const Halide::Error &error) {
+    return emitError(culprit->getLoc(), "Halide refused the kernel @")
+           << culprit->getParentOfType<KernelOp>().getSymName() << ": "
+           << StringRef(error.what()).trim();
+  }
+
+  auto bitcode = llvm::MemoryBuffer::getFile(path);
+  if (!bitcode)
+    return emitError(culprit->getLoc(), "cannot read what Halide wrote: ")
+           << bitcode.getError().message();
+  batch.bitcode = std::move(*bitcode);
+  return success();
+}
+
+/// Makes Halide's functions part of the host's code. `strict_float` keeps NaN
+/// and infinity, but it also forbids fused multiply-adds, which are let back
+/// in.
+static void adopt(llvm::Module &kernels, const llvm::Module &destination) {
+  kernels.setTargetTriple(destination.getTargetTriple());
+  kernels.setDataLayout(destination.getDataLayout());
+  if (llvm::NamedMDNode *flags = kernels.getModuleFlagsMetadata())
+    flags->eraseFromParent();
+  for (llvm::Function &function : kernels) {
+    if (function.isDeclaration())
+      continue;
+    function.setAttributes(
+        function.getAttributes().removeFnAttributes(function.getContext()));
+    function.addFnAttr(llvm::Attribute::AlwaysInline);
+    function.addFnAttr(llvm::Attribute::NoUnwind);
+    for (llvm::Instruction &instruction : llvm::instructions(function))
+      if (isa<llvm::FPMathOperator>(instruction))
+        instruction.setHasAllowContract(true);
+  }
+}
+
+LogicalResult halide::linkKernels(ModuleOp module, const Processor &processor,
+                                  llvm::Module &destination) {
+  SmallVector<ScheduleOp> schedules;
+  for (KernelOp kernel : module.getOps<KernelOp>())
+    llvm::append_range(schedules, kernel.getOps<ScheduleOp>());
+
+  size_t size = std::clamp<size_t>(
+      schedules.size() / (2 * module.getContext()->getNumThreads()), 1,
+      kMaxBatch);
+  std::vector<Batch> batches;
+  for (size_t first = 0; first < schedules.size(); first += size)
+    batches.push_back({ArrayRef(schedules).drop_front(first).take_front(size)});
+  if (failed(failableParallelForEach(
+          module.getContext(), batches,
+          [&](Batch &batch) { return compile(batch, processor); })))
+    return failure();
+
+  llvm::Linker linker(destination);
+  for (Batch &batch : batches) {
+    auto kernels =
+        llvm::parseBitcodeFile(*batch.bitcode, destination.getContext());
+    if (!kernels)
+      return emitError(module.getLoc(), llvm::toString(kernels.takeError()));
+    adopt(**kernels, destination);
+    if (linker.linkInModule(std::move(*kernels), llvm::Linker::LinkOnlyNeeded))
+      return emitError(module.getLoc(), "cannot link the kernels");
+  }
+  return success();
+}

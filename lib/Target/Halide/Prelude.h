@@ -1,0 +1,169 @@
+//===- Prelude.h - What kernels add to Halide -------------------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MX_LIB_TARGET_HALIDE_PRELUDE_H
+#define MX_LIB_TARGET_HALIDE_PRELUDE_H
+
+#include <Halide.h>
+
+#include <string>
+#include <vector>
+
+/// Halide's own `exp`, `log`, `max` and `clamp` lose NaN and infinity, and its
+/// `tanh` is not vectorised. These keep IEEE semantics under `strict_float`.
+namespace mx_prelude {
+
+using namespace Halide;
+
+inline Expr asUnsigned(const Expr &a) {
+  return a.type().is_bool() ? cast<uint8_t>(a)
+                            : reinterpret(a.type().with_code(Type::UInt), a);
+}
+
+/// A true `i1` is -1.
+inline Expr asSigned(const Expr &a) {
+  return a.type().is_bool() ? -cast<int8_t>(a) : a;
+}
+
+/// Halide's own division leaves a remainder that is never negative.
+inline Expr floorDivide(const Expr &a, const Expr &b) {
+  return select(b < 0, -a / -b, a / b);
+}
+
+inline Expr signBit(Type type) {
+  return cast(UInt(type.bits()), 1) << (type.bits() - 1);
+}
+
+inline Expr negate(const Expr &a) {
+  return reinterpret(a.type(), asUnsigned(a) ^ signBit(a.type()));
+}
+
+inline Expr copySign(const Expr &a, const Expr &b) {
+  Expr sign = signBit(a.type());
+  return reinterpret(a.type(),
+                     (asUnsigned(a) & ~sign) | (asUnsigned(b) & sign));
+}
+
+inline Expr maximum(const Expr &a, const Expr &b) {
+  return select(a < b || is_nan(b), b, a);
+}
+
+inline Expr minimum(const Expr &a, const Expr &b) {
+  return select(b < a || is_nan(b), b, a);
+}
+
+/// Clamps `x`, and lets NaN through.
+inline Expr limit(Expr x, float low, float high) {
+  x = select(x < low, low, x);
+  return select(x > high, high, x);
+}
+
+/// Calls the C library, one lane at a time.
+inline Expr libm(const std::string &name, const std::vector<Expr> &arguments) {
+  Type type = arguments.front().type();
+  return Internal::Call::make(type, type.bits() == 32 ? name + "f" : name,
+                              arguments, Internal::Call::PureExtern);
+}
+
+/// Evaluates c[0] + c[1] x + ... in pairs, which halves the dependent chain.
+inline Expr polynomial(const Expr &x, const std::vector<float> &c) {
+  Expr square = x * x, sum;
+  for (int i = (int(c.size()) - 1) & ~1; i >= 0; i -= 2) {
+    Expr pair = i + 1 < int(c.size()) ? c[i + 1] * x + c[i] : Expr(c[i]);
+    sum = sum.defined() ? sum * square + pair : pair;
+  }
+  return sum;
+}
+
+/// Returns 2^(n - 1) * 2 e^r, where x = n ln 2 + r. Adding the large constant
+/// rounds n and leaves the exponent's bits at the bottom; the clamp makes them
+/// those of 0 and of infinity at its two ends.
+inline Expr exp32(const Expr &argument) {
+  const float shift = 12582912.0f + 126;
+  Expr x = limit(argument, -87.5f, 89.5f);
+  Expr shifted = x * 1.44269504f + shift;
+  Expr n = shifted - shift;
+  Expr r = x - n * 0.693359375f + n * 2.12194440e-4f;
+  return polynomial(r, {2.0f, 1.99999941f, 0.999982985f, 0.33335273f,
+                        0.0837959316f, 0.0165806167f}) *
+         reinterpret<float>(asUnsigned(shifted) << 23);
+}
+
+inline Expr expMinusOne32(const Expr &x) {
+  Expr series = polynomial(x, {1.0f, 1.0f / 2, 1.0f / 6, 1.0f / 24, 1.0f / 120,
+                               1.0f / 720, 1.0f / 5040, 1.0f / 40320});
+  return select(abs(x) < 0.5f, x * series, exp32(x) - 1.0f);
+}
+
+/// Returns n ln 2 + 2 atanh((m - 1) / (m + 1)), where x = 2^n m and m is
+/// near 1.
+inline Expr log32(const Expr &x) {
+  const uint32_t halfRoot2 = 0x3f3504f3;
+  Expr offset = asUnsigned(x) - Expr(halfRoot2);
+  Expr n = cast<float>(reinterpret<int32_t>(offset) >> 23);
+  Expr m = reinterpret<float>((offset & 0x7fffff) + Expr(halfRoot2));
+  Expr s = (m - 1.0f) / (m + 1.0f);
+  Expr series =
+      polynomial(s * s, {2.0f, 2.0f / 3, 2.0f / 5, 2.0f / 7, 2.0f / 9});
+  Expr infinity = Float(32).max();
+  return select(x == 0.0f, Float(32).min(), x > 0.0f && x < infinity,
+                n * 0.693147181f + s * series, sqrt(x));
+}
+
+/// The quotient makes up for the rounding of 1 + x.
+inline Expr logOnePlus32(const Expr &x) {
+  Expr sum = x + 1.0f;
+  return select(sum == 1.0f || sum == Float(32).max(), x,
+                log32(sum) * (x / (sum - 1.0f)));
+}
+
+/// Returns x p(x^2) / q(x^2), for an odd function that is 1 from `edge` on.
+inline Expr saturatingRational(const Expr &argument, float edge,
+                               const std::vector<float> &p,
+                               const std::vector<float> &q) {
+  Expr x = limit(argument, -edge, edge), square = x * x;
+  return limit(x * polynomial(square, p) / polynomial(square, q), -1, 1);
+}
+
+// Minimax fits of the relative error, on [0, 9] and on [0, 4]. Both go on
+// rising past 1 from there, so that large arguments give exactly 1.
+inline Expr tanh32(const Expr &x) {
+  return saturatingRational(
+      x, 11, {1, 0.133839804f, 3.49899621e-3f, 2.06612649e-5f, 1.34198253e-8f},
+      {1, 0.467173019f, 0.0258902069f, 3.2910386e-4f, 7.80473072e-7f});
+}
+
+inline Expr erf32(const Expr &x) {
+  return saturatingRational(x, 4.5f,
+                            {1.12837917f, 0.192935357f, 0.0530194846f,
+                             3.85641909e-3f, 2.8382418e-4f, 1.98987942e-6f},
+                            {1, 0.504317328f, 0.115096275f, 0.0151539376f,
+                             1.17875963e-3f, 3.74130458e-5f});
+}
+
+/// An undefined stride is left to the buffer.
+inline void setStrides(OutputImageParam buffer,
+                       const std::vector<Expr> &strides) {
+  for (int dim = 0; dim < buffer.dimensions(); ++dim)
+    buffer.dim(dim).set_stride(strides[dim]);
+}
+
+inline void setInputStrides(ImageParam input,
+                            const std::vector<Expr> &strides) {
+  setStrides(input, strides);
+  for (int dim = 0; dim < input.dimensions(); ++dim)
+    input.dim(dim).set_min(0);
+}
+
+/// Promises that a dimension of `output` starts at a multiple of `factor`.
+inline void alignMin(const Func &output, int dimension, int factor) {
+  Internal::Dimension dim = output.output_buffers()[0].dim(dimension);
+  dim.set_min(dim.min() / factor * factor);
+}
+
+} // namespace mx_prelude
+
+#endif // MX_LIB_TARGET_HALIDE_PRELUDE_H
