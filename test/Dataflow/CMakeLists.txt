@@ -1,1 +1,2 @@
-mx_add_tool(mx-test-solvers SolverTest.cpp)
+add_executable(mx-test-solvers SolverTest.cpp)
+target_link_libraries(mx-test-solvers PRIVATE Mx)
