@@ -314,15 +314,15 @@ Expr importer::select(Expr condition, Expr a, Expr b) {
 }
 
 Expr importer::min(Expr a, Expr b) {
-  if (isOrdered(a, b, true) || isOrdered(b, a, true))
-    return select(a <= b, a, b);
+  if (bool isFirst = isOrdered(a, b, true); isFirst || isOrdered(b, a, true))
+    return select(isFirst, a, b);
   return binary<arith::MinimumFOp, arith::MinSIOp, arith::MinUIOp>(a, b,
                                                                    nullptr);
 }
 
 Expr importer::max(Expr a, Expr b) {
-  if (isOrdered(a, b, true) || isOrdered(b, a, true))
-    return select(a <= b, b, a);
+  if (bool isFirst = isOrdered(b, a, true); isFirst || isOrdered(a, b, true))
+    return select(isFirst, a, b);
   return binary<arith::MaximumFOp, arith::MaxSIOp, arith::MaxUIOp>(a, b,
                                                                    nullptr);
 }

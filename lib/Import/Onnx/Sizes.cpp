@@ -17,6 +17,9 @@ using namespace mlir::mx::importer;
 /// The most sizes or positions that an input may list.
 static constexpr int64_t kMaxListLength = 1 << 16;
 
+/// How deeply the formula of a size is looked into.
+static constexpr int kMaxFormulaDepth = 6;
+
 Expr Node::getSize(Value tensor, int64_t dim) {
   if (auto type = cast<ShapedType>(tensor.getType()); !type.isDynamicDim(dim))
     return type.getDimSize(dim);
@@ -150,13 +153,30 @@ Expr Node::requireEqual(Expr a, Expr b, const Twine &what) {
   return a.getNode() ? Expr(*this, a.getValue()) : a;
 }
 
+/// Whether an index is computed from the sizes of tensors, and not from data.
+static bool isMadeOfSizes(Node &node, Value index, int depth = 0) {
+  if (!index || node.importer.facts.count(index))
+    return true;
+  if (std::optional<int64_t> number = getConstantIntValue(index))
+    return llvm::isInt<32>(*number);
+  Operation *op = index.getDefiningOp();
+  return op && depth < kMaxFormulaDepth &&
+         isa<arith::AddIOp, arith::SubIOp, arith::DivSIOp, arith::MaxSIOp,
+             arith::MinSIOp>(op) &&
+         llvm::all_of(
+             op->getOperands(),
+             [&](Value operand) {
+               return isMadeOfSizes(node, operand, depth + 1);
+             });
+}
+
 Shape Node::requireSizes(Shape sizes) {
   // Each factor and each partial product is checked, so that none overflows.
   Expr count = 1;
   bool isFromData = false;
   require(std::ssize(sizes) <= kMaxRank, getLimitsMessage());
   for (Expr size : ArrayRef(sizes).take_front(kMaxRank)) {
-    bool isSize = size.getInt() || importer.facts.count(size.getValue());
+    bool isSize = isMadeOfSizes(*this, size.getValue());
     isFromData |= !isSize;
     require(size >= 0, "a size is negative");
     if (!isSize)

@@ -10,6 +10,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mx/Support/Builders.h"
+#include "mx/Support/Constants.h"
 
 using namespace mlir;
 using namespace mlir::mx::importer;
@@ -75,12 +76,29 @@ static auto unzip(ArrayRef<Operand> operands) {
   return lists;
 }
 
+/// Returns the one number that a constant tensor holds everywhere, or null.
+static Value getSplat(Node &node, Value tensor) {
+  std::optional<mx::ConstantData> data = mx::readConstant(tensor);
+  if (!data || !data->isSplat || data->bytes.empty())
+    return {};
+  return arith::ConstantOp::create(node, data->getElement(0));
+}
+
 Value importer::map(Node &node, ArrayRef<Expr> shape,
                     ArrayRef<Operand> operands, ScalarFn body) {
-  auto [tensors, maps] = unzip(operands);
+  // A constant that is the same everywhere goes into the body, where it folds.
+  SmallVector<Value> elements;
+  SmallVector<Operand> read;
+  for (const Operand &operand : operands)
+    if (!elements.emplace_back(getSplat(node, operand.tensor)))
+      read.push_back(operand);
+  auto [tensors, maps] = unzip(read);
   Value result =
       buildMap(node, node.getFoldResults(shape), tensors, maps,
-               [&](ImplicitLocOpBuilder &nested, ValueRange elements) {
+               [&](ImplicitLocOpBuilder &nested, ValueRange arguments) {
+                 auto next = arguments.begin();
+                 for (Value &element : elements)
+                   element = element ? element : *next++;
                  return buildBody(node, nested, elements, body);
                });
   if (llvm::any_of(shape, [](Expr size) { return size.is(0); }))
@@ -164,6 +182,8 @@ Value importer::expand(Node &node, Value tensor, ArrayRef<Expr> shape) {
   Operand operand = broadcast(node, tensor, shape);
   if (operand.map.isIdentity())
     return operand.tensor;
+  if (Value scalar = getSplat(node, tensor))
+    return fill(node, shape, {node, scalar}, scalar.getType());
   return map(node, shape, operand, [](Elements in) { return in[0]; });
 }
 
