@@ -6,6 +6,7 @@
 
 #include "Grouping.h"
 
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
 #include "mx/Dataflow/Plan.h"
 
@@ -45,6 +46,12 @@ static void copySymbols(func::FuncOp function, const SymbolTable &source) {
   }
 }
 
+/// A scalar, such as a size, passes between steps as a tensor of rank 0.
+static Type getPassedType(Value value) {
+  Type type = value.getType();
+  return isa<ShapedType>(type) ? type : RankedTensorType::get({}, type);
+}
+
 OwningOpRef<ModuleOp> mx::dataflow::outline(const Plan::Step &step,
                                             const SymbolTable &symbols) {
   ImplicitLocOpBuilder b(symbols.getOp()->getLoc(),
@@ -53,8 +60,8 @@ OwningOpRef<ModuleOp> mx::dataflow::outline(const Plan::Step &step,
   b.setInsertionPointToStart(module->getBody());
   auto function = func::FuncOp::create(
       b, "main",
-      b.getFunctionType(ValueRange(step.inputs).getTypes(),
-                        ValueRange(step.outputs).getTypes()));
+      b.getFunctionType(llvm::map_to_vector(step.inputs, getPassedType),
+                        llvm::map_to_vector(step.outputs, getPassedType)));
   b.setInsertionPointToStart(function.addEntryBlock());
 
   SmallVector<Operation *> ops = step.hostOps;
@@ -68,7 +75,11 @@ OwningOpRef<ModuleOp> mx::dataflow::outline(const Plan::Step &step,
       [&](Value value) { return inside.contains(value.getDefiningOp()); });
 
   IRMapping mapping;
-  mapping.map(step.inputs, function.getArguments());
+  for (auto [input, argument] : llvm::zip(step.inputs, function.getArguments()))
+    mapping.map(input,
+                input.getType() == argument.getType()
+                    ? Value(argument)
+                    : tensor::ExtractOp::create(b, argument, ValueRange()));
   SmallVector<Value> weights;
   for (Value value : used)
     if (!mapping.contains(getOrigin(value)))
@@ -78,9 +89,13 @@ OwningOpRef<ModuleOp> mx::dataflow::outline(const Plan::Step &step,
     mapping.map(value, mapping.lookup(getOrigin(value)));
   for (Operation *op : ops)
     b.clone(*op, mapping);
-  func::ReturnOp::create(b, llvm::map_to_vector(step.outputs, [&](Value value) {
-                           return mapping.lookup(value);
-                         }));
+  SmallVector<Value> results;
+  for (Value output : step.outputs) {
+    Value &result = results.emplace_back(mapping.lookup(output));
+    if (Type type = getPassedType(output); type != result.getType())
+      result = tensor::FromElementsOp::create(b, type, result);
+  }
+  func::ReturnOp::create(b, results);
 
   dissolveAll(function.front());
   copySymbols(function, symbols);
