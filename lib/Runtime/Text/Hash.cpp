@@ -39,20 +39,68 @@ uint32_t mx_hash_xxhash(void *, const char *bytes, size_t size) {
   return XXH32(bytes, size, 0);
 }
 
-/// Absorbs the first `sizes[i]` bytes of each of `words`, eight at most.
+static constexpr size_t kLanes = 16, kWord = 8;
+
+using Lanes [[gnu::vector_size(4 * kLanes)]] = uint32_t;
+using SignedLanes [[gnu::vector_size(4 * kLanes)]] = int32_t;
+using LaneBytes [[gnu::vector_size(4 * kLanes)]] = uint8_t;
+
+namespace {
+/// Tokens that each absorb their next `kWord` bytes, or as many as they have.
+struct Round {
+  void set(size_t lane, uint32_t value, const char *bytes, size_t size) {
+    values[lane] = value;
+    sizes[lane] = uint32_t(std::min(size, kWord + 1));
+    std::memcpy(&words[0][lane], bytes, 4);
+    std::memcpy(&words[1][lane], bytes + 4, 4);
+  }
+
+  /// Fills the last vector with empty tokens.
+  void pad(size_t lane) {
+    for (uint32_t *row : {values, sizes, words[0], words[1]})
+      std::fill_n(row + lane, kLanes, 0);
+  }
+
+  static constexpr size_t kSize = MX_BURST + kLanes;
+  alignas(Lanes) uint32_t values[kSize], sizes[kSize], words[2][kSize];
+};
+} // namespace
+
+/// Rearranges the four bytes of each lane.
+template <int... from, size_t... byte>
+[[gnu::always_inline]] static inline void
+shuffle(Lanes &lanes, std::index_sequence<byte...>) {
+  constexpr int order[] = {from...};
+  lanes = Lanes(__builtin_shufflevector(LaneBytes(lanes), LaneBytes(lanes),
+                                        byte / 4 * 4 + order[byte % 4]...));
+}
+
+/// `absorb` on byte `k` of each token that has one.
+template <int k>
+[[gnu::always_inline]] static inline void
+absorbByte(Lanes &values, const Round &round, size_t first) {
+  constexpr std::make_index_sequence<sizeof(Lanes)> bytes;
+  Lanes next;
+  SignedLanes sizes;
+  std::memcpy(&next, &round.words[k / 4][first], sizeof(next));
+  std::memcpy(&sizes, &round.sizes[first], sizeof(sizes));
+  shuffle<k % 4, k % 4, k % 4, k % 4>(next, bytes);
+  next ^= values;
+  next += next >> 12 & 0xFFFF;
+  shuffle<3, 1, 2, 0>(next, bytes);
+  values = sizes > k ? next << 3 | next >> 29 : values;
+  if constexpr (k + 1 < kWord)
+    absorbByte<k + 1>(values, round, first);
+}
+
 MX_DISPATCHED
-static void absorbWords(uint32_t *__restrict values, const uint64_t *words,
-                        const size_t *sizes, size_t count) {
-  for (size_t i = 0; i < count; ++i) {
-    uint32_t value = values[i];
-    const uint32_t halves[] = {uint32_t(words[i]), uint32_t(words[i] >> 32)};
-    auto size = int32_t(std::min<size_t>(sizes[i], 8));
-#pragma GCC unroll 8
-    for (int k = 0; k < 8; ++k) {
-      uint32_t next = absorb(value, halves[k / 4] >> k % 4 * 8 & 0xFF);
-      value = k < size ? next : value;
-    }
-    values[i] = value;
+static void absorbRound(Round &round, size_t count) {
+  round.pad(count);
+  for (size_t first = 0; first < count; first += kLanes) {
+    Lanes values;
+    std::memcpy(&values, &round.values[first], sizeof(values));
+    absorbByte<0>(values, round, first);
+    std::memcpy(&round.values[first], &values, sizeof(values));
   }
 }
 
@@ -61,39 +109,29 @@ static void absorbWords(uint32_t *__restrict values, const uint64_t *words,
 // absorbs eight bytes of every token, and drops those that have ended.
 void mx::text::hashBurstCrm114(const char *bytes, const size_t *bounds,
                                size_t count, uint32_t *hashes) {
-  constexpr size_t fewestLanes = 4, widestVector = 16;
-  uint64_t words[MX_BURST];
-  size_t sizes[MX_BURST];
+  constexpr size_t fewestLanes = 4;
+  Round round;
+  uint32_t tokens[MX_BURST];
+  size_t left = 0, offset = kWord;
   for (size_t i = 0; i < count; ++i) {
-    std::memcpy(&words[i], bytes + bounds[2 * i], 8);
-    sizes[i] = bounds[2 * i + 1] - bounds[2 * i];
-    hashes[i] = uint32_t(sizes[i]);
+    size_t size = bounds[2 * i + 1] - bounds[2 * i];
+    round.set(i, uint32_t(size), bytes + bounds[2 * i], size);
+    tokens[left] = uint32_t(i);
+    left += size > kWord;
   }
-  absorbWords(hashes, words, sizes, count);
+  absorbRound(round, count);
+  std::copy_n(round.values, count, hashes);
 
-  uint16_t tokens[MX_BURST];
-  size_t left = 0, offset = 8;
-  for (size_t i = 0; i < count; ++i) {
-    tokens[left] = uint16_t(i);
-    left += sizes[i] > 8;
-  }
-  for (; left >= fewestLanes; offset += 8) {
-    uint32_t values[MX_BURST];
-    size_t lanes = 0;
-    for (; lanes < left; ++lanes) {
-      size_t token = tokens[lanes], begin = bounds[2 * token] + offset;
-      std::memcpy(&words[lanes], bytes + begin, 8);
-      sizes[lanes] = bounds[2 * token + 1] - begin;
-      values[lanes] = hashes[token];
+  for (; left >= fewestLanes; offset += kWord) {
+    for (size_t i = 0; i < left; ++i) {
+      size_t token = tokens[i], begin = bounds[2 * token] + offset;
+      round.set(i, hashes[token], bytes + begin, bounds[2 * token + 1] - begin);
     }
-    for (; lanes % widestVector; ++lanes)
-      values[lanes] = words[lanes] = sizes[lanes] = 0;
-    absorbWords(values, words, sizes, lanes);
-
+    absorbRound(round, left);
     for (size_t i = 0, end = std::exchange(left, 0); i < end; ++i) {
-      hashes[tokens[i]] = values[i];
+      hashes[tokens[i]] = round.values[i];
       tokens[left] = tokens[i];
-      left += sizes[i] > 8;
+      left += round.sizes[i] > kWord;
     }
   }
 

@@ -9,25 +9,49 @@
 #include "Dispatch.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 static constexpr size_t kBlock = 64;
+
+using Bytes [[gnu::vector_size(16)]] = uint8_t;
+
+/// Returns one bit for each byte, all of which are 0 or 0xFF.
+[[gnu::always_inline]] static inline uint64_t packFlags(Bytes flags) {
+#ifdef __SSE2__
+  return uint32_t(_mm_movemask_epi8(__m128i(flags)));
+#else
+  // The product gathers the low bit of each byte in its top byte.
+  auto [low, high] = std::bit_cast<std::array<uint64_t, 2>>(flags & 1);
+  constexpr uint64_t gather = 0x0102040810204080;
+  return low * gather >> 56 | high * gather >> 56 << 8;
+#endif
+}
 
 /// Returns one bit for each of `kBlock` bytes, set if it is part of a word.
 [[gnu::always_inline]] static inline uint64_t classify(const char *bytes) {
-  uint8_t flags[kBlock];
-  for (size_t i = 0; i < kBlock; ++i)
-    flags[i] = uint8_t(bytes[i]) > ' ' && bytes[i] != 0x7F;
   uint64_t mask = 0;
-  for (size_t i = 0; i < kBlock; i += 8) {
-    uint64_t eight;
-    std::memcpy(&eight, flags + i, 8);
-    // The product gathers the low bit of each byte in its top byte.
-    mask |= eight * 0x0102040810204080 >> 56 << i;
+  for (size_t i = 0; i < kBlock; i += sizeof(Bytes)) {
+    Bytes part;
+    std::memcpy(&part, bytes + i, sizeof(part));
+    mask |= packFlags(Bytes((part > ' ') & (part != 0x7F))) << i;
   }
   return mask;
 }
+
+/// For each byte, the places of its set bits in rising order.
+static constexpr auto kSetBits = [] {
+  std::array<std::array<uint8_t, 8>, 256> table = {};
+  for (unsigned byte = 0; byte < table.size(); ++byte)
+    for (unsigned bits = byte, count = 0; bits; bits &= bits - 1)
+      table[byte][count++] = uint8_t(std::countr_zero(bits));
+  return table;
+}();
 
 /// The bounds of words are the places where a byte's class differs from the one
 /// before. Reading them off a mask avoids the two unpredictable branches per
@@ -49,13 +73,14 @@ static ptrdiff_t splitWords(void *, mx_text *text, size_t *bounds,
     }
     uint64_t edges = mask ^ (mask << 1 | inWord);
     inWord = mask >> 63;
-    // Writing more bounds than most blocks have costs less than a loop's exit.
-    constexpr size_t usual = kBlock / 2;
-    if (found + usual <= limit) {
-      size_t *next = bounds + found;
-      found += std::min<size_t>(std::popcount(edges), usual);
-      for (size_t i = 0; i < usual; ++i, edges &= edges - 1)
-        next[i] = at + std::countr_zero(edges);
+    if (found + std::popcount(edges) + 8 <= limit) {
+      // Each byte of the mask writes a whole vector, and keeps its own part.
+#pragma GCC unroll 8
+      for (size_t bit = 0; bit < kBlock; bit += 8, edges >>= 8) {
+        for (size_t i = 0; i < 8; ++i)
+          bounds[found + i] = at + bit + kSetBits[uint8_t(edges)][i];
+        found += std::popcount(uint8_t(edges));
+      }
     }
     for (; edges && found < limit; edges &= edges - 1)
       bounds[found++] = at + std::countr_zero(edges);
