@@ -8,6 +8,7 @@
 
 #include "Signature.h"
 #include "mlir/Bytecode/BytecodeReader.h"
+#include "mlir/Dialect/Linalg/Passes.h"
 #include "mlir/Parser/Parser.h"
 #include "mx/Conversion/LstmToLinalg/LstmToLinalg.h"
 #include "mx/Dataflow/Passes.h"
@@ -74,6 +75,8 @@ void mx::buildStage(PassManager &pm, Stage stage,
         !options.import.exposedWeights.empty())
       pm.addPass(createAutodiff(
           {options.mode, options.import.exposedWeights, options.checkpoint}));
+    // Later stages know arith and math only on scalars.
+    pm.addPass(createConvertElementwiseToLinalgPass());
     break;
   case Stage::Partitioned:
     if (!options.device.empty())

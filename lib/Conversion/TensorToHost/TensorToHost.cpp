@@ -95,6 +95,9 @@ static Value decompose(ImplicitLocOpBuilder &b, Operation *op) {
   return TypeSwitch<Operation *, Value>(op)
       .Case([&](tensor::ConcatOp op) { return decomposeConcat(b, op); })
       .Case([&](tensor::PadOp op) { return decomposePad(b, op); })
+      .Case([&](linalg::SoftmaxOp op) {
+        return op.decomposeOperation(b)->front();
+      })
       .Case([&](tensor::GenerateOp op) {
         return buildFromBody(b, getSizes(op.getDynamicExtents()),
                              op.getBody().front());
