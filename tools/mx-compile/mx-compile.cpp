@@ -98,7 +98,9 @@ static LogicalResult compile(Invocation &invocation) {
                           invocation.timing)))
       return failure();
     std::string text;
-    llvm::raw_string_ostream(text) << *module << '\n';
+    llvm::raw_string_ostream os(text);
+    // Unlike `<<`, this includes the weights.
+    module->print(os);
     return invocation.report(writeFiles({{path, text}}));
   }
 
