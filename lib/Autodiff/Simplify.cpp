@@ -13,6 +13,7 @@
 #include "mlir/Transforms/CSE.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "mlir/Transforms/LoopInvariantCodeMotionUtils.h"
+#include "mx/Support/Canonicalize.h"
 
 using namespace mlir;
 using namespace mlir::mx;
@@ -78,7 +79,7 @@ static void canonicalize(ModuleOp module) {
     dialect->getCanonicalizationPatterns(patterns);
   for (RegisteredOperationName name : context->getRegisteredOperations())
     name.getCanonicalizationPatterns(patterns, context);
-  FrozenRewritePatternSet frozen(std::move(patterns));
+  FrozenRewritePatternSet frozen(std::move(patterns), getUnsoundPatterns());
 
   IRRewriter rewriter(context);
   auto fold = [&] {
