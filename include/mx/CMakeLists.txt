@@ -8,6 +8,7 @@ endforeach()
 
 add_subdirectory(Autodiff)
 add_subdirectory(Conversion/HostToLLVM)
+add_subdirectory(Conversion/LinalgToHalide)
 add_subdirectory(Conversion/LstmToLinalg)
 add_subdirectory(Conversion/TensorToHost)
 add_subdirectory(Dataflow)

@@ -84,8 +84,10 @@ void mx::buildStage(PassManager &pm, Stage stage,
           dataflow::createPartitionPass({options.device, options.deviceGraph}));
     break;
   case Stage::Optimized:
+    buildOptimizationPipeline(pm, options.lowering);
     break;
   case Stage::Kernels:
+    buildKernelPipeline(pm, options.lowering);
     break;
   case Stage::Host:
     buildHostPipeline(pm, options.lowering);

@@ -11,6 +11,7 @@
 #include "mlir/InitAllPasses.h"
 #include "mx/Autodiff/Autodiff.h"
 #include "mx/Conversion/HostToLLVM/Passes.h"
+#include "mx/Conversion/LinalgToHalide/Passes.h"
 #include "mx/Conversion/LstmToLinalg/LstmToLinalg.h"
 #include "mx/Conversion/TensorToHost/Passes.h"
 #include "mx/Conversion/TextToLinalg/TextToLinalg.h"
@@ -22,6 +23,7 @@
 #include "mx/Dialect/Lstm/Lstm.h"
 #include "mx/Dialect/Text/Text.h"
 #include "mx/Import/Onnx/Import.h"
+#include "mx/Pipelines/Lowering.h"
 #include "mx/Plugin/Passes.h"
 #include "mx/Transforms/Passes.h"
 
@@ -41,14 +43,28 @@ void mx::registerDialects(DialectRegistry &registry) {
   addLinalgLowering(registry, populateTextToLinalg);
 }
 
+namespace {
+struct TargetOptions : PassPipelineOptions<TargetOptions> {
+  Option<std::string> target{*this, "target", llvm::cl::init("host"),
+                             llvm::cl::desc("The processor to tune for")};
+};
+} // namespace
+
 void mx::registerPasses() {
   registerAllPasses();
   registerAutodiffPasses();
   registerLstmToLinalgPasses();
   registerMxTransformsPasses();
+  registerLinalgToHalidePasses();
   registerTensorToHostPasses();
   host::registerHostPasses();
   registerHostToLLVMPasses();
   registerPluginPasses();
   dataflow::registerDataflowPasses();
+  PassPipelineRegistration<TargetOptions>(
+      "optimize-tensors",
+      "Inline, fold, hoist, merge and pack, as mx-compile does",
+      [](OpPassManager &pm, const TargetOptions &options) {
+        buildOptimizationPipeline(pm, {options.target});
+      });
 }

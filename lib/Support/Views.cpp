@@ -128,8 +128,9 @@ bool View::stepBack() {
           [&](auto op) { indexes = getSourceIndexes(op, indexes); })
       .Case([&](linalg::GenericOp op) {
         AffineMap loops = inversePermutation(op.getIndexingMapsArray().back());
-        indexes = Indexes(
-            getCopied(op).second.compose(loops).compose(map).getResults());
+        AffineMap copied = getCopied(op).second;
+        indexes = Indexes(copied.compose(loops).compose(map).getResults());
+        isSliced |= !copied.isProjectedPermutation(/*allowZeroInResults=*/true);
       });
   source = next;
   map = simplifyAffineMap(AffineMap::get(map.getNumDims(), symbols.size(),

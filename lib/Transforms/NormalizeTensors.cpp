@@ -9,6 +9,7 @@
 #include "mlir/IR/IRMapping.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "mx/Support/Builders.h"
+#include "mx/Support/Canonicalize.h"
 #include "mx/Support/Views.h"
 #include "mx/Transforms/Contractions.h"
 #include "mx/Transforms/Passes.h"
@@ -164,7 +165,8 @@ struct NormalizeTensors final
     tensor::ExtractOp::getCanonicalizationPatterns(patterns, &getContext());
     scf::ForOp::getCanonicalizationPatterns(patterns, &getContext());
     // Every pattern keeps the meaning, so there is no need to converge.
-    (void)applyPatternsGreedily(getOperation(), std::move(patterns),
+    (void)applyPatternsGreedily(getOperation(),
+                                {std::move(patterns), getUnsoundPatterns()},
                                 GreedyRewriteConfig().setUseTopDownTraversal());
   }
 };

@@ -63,6 +63,10 @@ public:
       return;
     op = contraction;
     sizes = getStaticLoopSizes(op);
+    if (llvm::all_of(llvm::seq(op.getNumLoops()), [&](unsigned loop) {
+          return !isReduction(loop) || sizes[loop] == 1;
+        }))
+      return;
     if (std::optional<Packing> packing = choose();
         packing && !llvm::is_contained(sizes, 0))
       apply(*packing);

@@ -12,6 +12,7 @@
 #include "mx/Pipelines/Registration.h"
 #include "mx/Plugin/Plugin.h"
 #include "mx/Support/Files.h"
+#include "mx/Target/Halide/Export.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/SourceMgr.h"
 #include "llvm/Support/WithColor.h"
@@ -131,6 +132,7 @@ int main(int argc, char **argv) {
 
   TranslateRegistration("import-onnx", "Convert an ONNX model to MLIR",
                         translateOnnx);
+  halide::registerEmitHalideTranslation(registerDialects);
   registerQuery("describe-onnx", "Print what an ONNX model declares, as JSON",
                 describeOnnx);
   registerQuery("list-onnx-files",

@@ -8,6 +8,7 @@
 #define MX_PIPELINES_LOWERING_H
 
 #include "mlir/Pass/PassManager.h"
+#include "mx/Conversion/LinalgToHalide/Passes.h"
 
 namespace mlir::mx {
 
@@ -24,6 +25,10 @@ struct LoweringOptions {
   Backend backend = Backend::Halide;
   /// Whether each kernel reports its time to the runtime.
   bool profile = false;
+  /// The options of `--hoist-projections` and `--convert-linalg-to-halide`.
+  unsigned chunkRows = 96;
+  Intermediates intermediates = Intermediates::Tile;
+  unsigned tileRows = 0;
 };
 
 /// Inlines, folds, hoists, merges and packs. The result is still linalg on

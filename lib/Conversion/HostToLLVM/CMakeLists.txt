@@ -1,1 +1,1 @@
-mx_add_component(MxHostToLLVM HostToLLVM.cpp Patterns.cpp)
+mx_add_component(MxHostToLLVM Calls.cpp HostToLLVM.cpp Launcher.cpp Patterns.cpp)

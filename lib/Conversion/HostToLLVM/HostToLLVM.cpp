@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Launcher.h"
 #include "Patterns.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
@@ -158,6 +159,10 @@ struct ConvertHostToLLVMPass final
       return signalPassFailure();
     }
     adoptAbi(main);
+    SymbolTable kernels(module);
+    Globals globals(module);
+    for (auto kernel : module.getOps<halide::KernelOp>())
+      buildLauncher(kernel, globals);
     SmallVector<Operation *> functions;
     for (auto function : module.getOps<func::FuncOp>()) {
       functions.push_back(function);
@@ -177,11 +182,12 @@ struct ConvertHostToLLVMPass final
     populateSCFToControlFlowConversionPatterns(branches);
     applyBackwards(functions, std::move(branches));
 
-    Globals globals(module);
     SymbolTableCollection symbols;
     LLVMTypeConverter converter(context);
     RewritePatternSet patterns(context);
     populateHostToLLVMPatterns(converter, patterns, globals);
+    populateKernelCallPatterns(converter, patterns, globals, kernels,
+                               main.front());
     populateAffineToStdConversionPatterns(patterns);
     arith::populateArithToLLVMConversionPatterns(converter, patterns);
     cf::populateControlFlowToLLVMConversionPatterns(converter, patterns);

@@ -41,6 +41,12 @@ inline constexpr StringLiteral kRecordedAttr = "host.recorded";
 void populateHostToLLVMPatterns(LLVMTypeConverter &converter,
                                 RewritePatternSet &patterns, Globals &globals);
 
+/// Adds the lowering of the calls of `kernels` that one function makes, and
+/// reserves what they need in its `entry` block.
+void populateKernelCallPatterns(LLVMTypeConverter &converter,
+                                RewritePatternSet &patterns, Globals &globals,
+                                SymbolTable &kernels, Block &entry);
+
 } // namespace mlir::mx
 
 #endif // MX_LIB_CONVERSION_HOSTTOLLVM_PATTERNS_H

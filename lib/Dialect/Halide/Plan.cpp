@@ -54,11 +54,14 @@ public:
     for (Operation &op : *kernel.getBody()) {
       if (isa<FuncOp, UpdateOp>(op) && &op != output.op)
         reductions.emplace_back(&op);
-      if (auto func = dyn_cast<FuncOp>(op)) {
-        sums += &op == output.op ? 0 : func.getValues().size();
+      if (auto update = dyn_cast<UpdateOp>(op))
+        sums = std::max<int64_t>(
+            sums, llvm::count_if(update.getValues(), [](Value value) {
+              return !value.getDefiningOp<RefOp>();
+            }));
+      if (auto func = dyn_cast<FuncOp>(op))
         for (Type type : func.getValues().getTypes())
           widest = std::max(widest, getElementBytes(type));
-      }
     }
     for (StoreOp store : kernel.getStores())
       output.accesses.push_back(store.getAccess());
@@ -91,9 +94,11 @@ private:
 
   /// Estimates a point's cycles with a partial sum in each lane.
   std::optional<double> getFactoredCycles() {
-    if (reductions.size() != 2 || sums != 1)
+    if (reductions.size() != 2)
       return std::nullopt;
     auto update = dyn_cast<UpdateOp>(reductions.back().op);
+    if (!update || update.getValues().size() != 1)
+      return std::nullopt;
     auto sum = update.getValues().front().getDefiningOp<arith::AddFOp>();
     Value rvar = update.getRvars().back();
     int64_t extent = getExtent(rvar);
@@ -261,7 +266,8 @@ private:
   SmallVector<VarOp> vars;
   StageWork output;
   SmallVector<StageWork, 0> reductions;
-  int64_t sums = 0;
+  /// The most values that one update changes. The others can wait in memory.
+  int64_t sums = 1;
   LoopNest nest;
   Plan plan;
 };

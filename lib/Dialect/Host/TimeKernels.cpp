@@ -8,6 +8,7 @@
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mx/Dialect/Halide/HalideOps.h"
 #include "mx/Dialect/Host/Host.h"
 #include "mx/Dialect/Host/Passes.h"
 #include "llvm/ADT/StringExtras.h"
@@ -59,6 +60,8 @@ struct TimeKernelsPass final
       };
       if (auto loops = dyn_cast<linalg::LinalgOp>(op))
         time(op->getName().getStringRef(), countFlops(b, loops));
+      else if (auto call = dyn_cast<halide::CallOp>(op))
+        time(call.getKernel(), call.getFlops());
     });
   }
 };

@@ -88,6 +88,12 @@ static void adopt(llvm::Module &kernels, const llvm::Module &destination) {
   }
 }
 
+static void internalize(llvm::Module &module, const llvm::StringSet<> &names) {
+  for (StringRef name : names.keys())
+    if (llvm::GlobalValue *value = module.getNamedValue(name))
+      value->setLinkage(llvm::GlobalValue::InternalLinkage);
+}
+
 LogicalResult halide::linkKernels(ModuleOp module, const Processor &processor,
                                   llvm::Module &destination) {
   SmallVector<ScheduleOp> schedules;
@@ -112,7 +118,8 @@ LogicalResult halide::linkKernels(ModuleOp module, const Processor &processor,
     if (!kernels)
       return emitError(module.getLoc(), llvm::toString(kernels.takeError()));
     adopt(**kernels, destination);
-    if (linker.linkInModule(std::move(*kernels), llvm::Linker::LinkOnlyNeeded))
+    if (linker.linkInModule(std::move(*kernels), llvm::Linker::LinkOnlyNeeded,
+                            internalize))
       return emitError(module.getLoc(), "cannot link the kernels");
   }
   return success();

@@ -9,6 +9,8 @@
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
+#include "mx/Dialect/Halide/HalideOps.h"
+#include "mx/Target/Halide/Export.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -88,6 +90,10 @@ std::unique_ptr<llvm::Module> mx::translateToLLVM(ModuleOp module,
                                                   llvm::LLVMContext &context) {
   registerBuiltinDialectTranslation(*module.getContext());
   registerLLVMDialectTranslation(*module.getContext());
+  OwningOpRef<ModuleOp> kernels = ModuleOp::create(module.getLoc());
+  for (halide::KernelOp kernel :
+       llvm::make_early_inc_range(module.getOps<halide::KernelOp>()))
+    kernel->moveBefore(kernels->getBody(), kernels->getBody()->end());
   std::unique_ptr<llvm::Module> result =
       translateModuleToLLVMIR(module, context, "model");
   if (!result)
@@ -96,6 +102,8 @@ std::unique_ptr<llvm::Module> mx::translateToLLVM(ModuleOp module,
   std::unique_ptr<llvm::TargetMachine> machine = createTargetMachine(processor);
   result->setTargetTriple(machine->getTargetTriple());
   result->setDataLayout(machine->createDataLayout());
+  if (failed(halide::linkKernels(*kernels, processor, *result)))
+    return nullptr;
   retarget(*result, processor, *machine);
   optimize(*result, *machine);
   return result;

@@ -1,0 +1,93 @@
+//===- LinalgToHalide.cpp - Linalg on tensors as kernels ------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Outline.h"
+#include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/Dialect/Tensor/Transforms/Transforms.h"
+#include "mlir/IR/Iterators.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "mlir/Transforms/Passes.h"
+#include "mx/Conversion/LinalgToHalide/Passes.h"
+#include "mx/Dialect/Halide/Schedule.h"
+#include "mx/Target/CostModel.h"
+#include "mx/Transforms/Passes.h"
+
+namespace mlir::mx {
+#define GEN_PASS_DEF_CONVERTLINALGTOHALIDE
+#include "mx/Conversion/LinalgToHalide/Passes.h.inc"
+} // namespace mlir::mx
+
+using namespace mlir;
+using namespace mlir::mx;
+
+llvm::cl::ValuesClass mx::getIntermediatesValues() {
+  return llvm::cl::values(
+      clEnumValN(Intermediates::Tile, "tile", "For a tile of registers"),
+      clEnumValN(Intermediates::Inline, "inline", "Where each vector is used"),
+      clEnumValN(Intermediates::Root, "root", "Whole, by a kernel each"));
+}
+
+/// Leaves generics, views and insertions: a concatenation or a padding is then
+/// written in place by the kernels of its parts.
+static void prepare(func::FuncOp function) {
+  RewritePatternSet patterns(function.getContext());
+  tensor::populateDecomposeTensorConcatPatterns(patterns);
+  linalg::populateDecomposePadPatterns(patterns);
+  populateAffineToStdConversionPatterns(patterns);
+  populateNormalizeTensorsPatterns(patterns);
+  (void)applyPatternsGreedily(function, std::move(patterns),
+                              GreedyRewriteConfig().setUseTopDownTraversal());
+}
+
+static void eraseDeadOps(func::FuncOp function) {
+  function.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
+    if (isOpTriviallyDead(op))
+      op->erase();
+  });
+}
+
+namespace {
+
+struct ConvertLinalgToHalide final
+    : mx::impl::ConvertLinalgToHalideBase<ConvertLinalgToHalide> {
+  using Base::Base;
+
+  static OpPassManager buildInlining() {
+    OpPassManager pm(ModuleOp::getOperationName());
+    pm.addPass(createInlinerPass({}, [](OpPassManager &) {}));
+    pm.addNestedPass<func::FuncOp>(createCSEPass());
+    return pm;
+  }
+
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    FailureOr<Processor> processor = lookupProcessor(target, module.getLoc());
+    OpPassManager inlining = buildInlining();
+    if (failed(processor) || failed(runPipeline(inlining, module)))
+      return signalPassFailure();
+    if (tileRows > processor->vectorRegisters) {
+      module.emitError("a tile cannot have more rows than the target's ")
+          << processor->vectorRegisters << " registers";
+      return signalPassFailure();
+    }
+
+    auto schedule = [&](halide::KernelOp kernel) {
+      halide::addSchedules(kernel, *processor,
+                           {intermediates == Intermediates::Inline, tileRows});
+    };
+    Outliner outliner(module, schedule);
+    for (func::FuncOp function : module.getOps<func::FuncOp>()) {
+      prepare(function);
+      outliner.outline(
+          formGroups(function.getBody(), intermediates != Intermediates::Root));
+      eraseDeadOps(function);
+    }
+  }
+};
+
+} // namespace

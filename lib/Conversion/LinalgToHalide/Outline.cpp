@@ -1,0 +1,129 @@
+//===- Outline.cpp - Groups as calls of kernels ---------------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "Outline.h"
+
+#include "KernelBuilder.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
+
+using namespace mlir;
+using namespace mlir::mx;
+
+halide::KernelOp Outliner::intern(OwningOpRef<halide::KernelOp> kernel,
+                                  Operation *function) {
+  llvm::hash_code hash =
+      llvm::hash_combine_range(kernel->getBody()->getArgumentTypes());
+  for (Operation &op : *kernel->getBody())
+    hash = llvm::hash_combine(hash, op.getName(), op.hashProperties());
+  for (Known &known : kernels[hash])
+    if (OperationEquivalence::isRegionEquivalentTo(
+            &known.algorithm->getRegion(), &kernel->getRegion(),
+            OperationEquivalence::IgnoreLocations))
+      return known.scheduled;
+
+  halide::KernelOp scheduled = kernel->clone();
+  scheduled.setSymName((kernel->getSymName() + Twine(count++)).str());
+  symbols.insert(scheduled, function->getIterator());
+  schedule(scheduled);
+  kernels[hash].push_back({std::move(kernel), scheduled});
+  return scheduled;
+}
+
+static Value multiply(ImplicitLocOpBuilder &b, Value product,
+                      ArrayRef<OpFoldResult> factors) {
+  for (Value factor : getValueOrCreateConstantIndexOp(b, b.getLoc(), factors))
+    product = b.createOrFold<arith::MulIOp>(product, factor);
+  return product;
+}
+
+/// Counts one operation for each op of a body that is not a conversion.
+static Value countFlops(ImplicitLocOpBuilder &b, const Group &group) {
+  Value total = arith::ConstantIndexOp::create(b, 0);
+  for (const Member &member : group.members) {
+    if (!member.getGeneric())
+      continue;
+    int64_t ops = llvm::count_if(
+        member.getGeneric().getBody()->without_terminator(), [](Operation &op) {
+          return op.getNumOperands() != 0 && !isa<CastOpInterface>(op);
+        });
+    total = b.createOrFold<arith::AddIOp>(
+        total,
+        multiply(b, arith::ConstantIndexOp::create(b, ops), member.rvarSizes));
+  }
+  return multiply(b, total, group.sizes);
+}
+
+/// Returns whether this is an odd step of a loop that sweeps `kernel`'s panels.
+static Value buildDirection(ImplicitLocOpBuilder &b, halide::KernelOp kernel) {
+  auto loop = dyn_cast<scf::ForOp>(b.getBlock()->getParentOp());
+  if (!loop || llvm::none_of(kernel.getOps<halide::DistributeOp>(),
+                             [](auto op) { return bool(op.getPanels()); }))
+    return {};
+  Value step = loop.getInductionVar();
+  if (step.getType().isIndex())
+    return arith::IndexCastOp::create(b, b.getI1Type(), step);
+  return b.createOrFold<arith::TruncIOp>(b.getI1Type(), step);
+}
+
+/// Moves below `call` what uses it from above: views, and the dead members.
+static void sinkUsers(Operation *call) {
+  Block *block = call->getBlock();
+  SetVector<Operation *> early;
+  early.insert(call);
+  for (size_t next = 0; next < early.size(); ++next)
+    for (Operation *user : early[next]->getUsers())
+      if (user = block->findAncestorOpInBlock(*user);
+          user->isBeforeInBlock(call))
+        early.insert(user);
+  auto sorted = llvm::to_vector(llvm::drop_begin(early));
+  llvm::sort(sorted,
+             [](Operation *a, Operation *b) { return b->isBeforeInBlock(a); });
+  for (Operation *op : sorted)
+    op->moveAfter(call);
+}
+
+static halide::CallOp buildCall(const Group &group, halide::KernelOp kernel,
+                                ValueRange inputs) {
+  Operation *last = group.members.back().op;
+  ImplicitLocOpBuilder b(last->getLoc(), last);
+  b.setLoc(b.getFusedLoc(
+      llvm::map_to_vector(group.members, [](const Member &member) {
+        return member.op->getLoc();
+      })));
+  b.setInsertionPointAfter(last);
+
+  SmallVector<Value> outputs, extents;
+  for (Value result : group.stored) {
+    auto insert = result.getDefiningOp<tensor::InsertSliceOp>();
+    outputs.push_back(insert ? insert.getDest() : buildEmptyLike(b, result));
+  }
+  for (OpFoldResult size : group.sizes)
+    if (!getConstantIntValue(size))
+      extents.push_back(cast<Value>(size));
+  Value flops = countFlops(b, group);
+  return halide::CallOp::create(b, ValueRange(outputs).getTypes(),
+                                kernel.getSymName(), inputs, outputs, extents,
+                                flops, buildDirection(b, kernel));
+}
+
+void Outliner::outline(ArrayRef<Group> groups) {
+  // A group names the results of earlier ones, so those are replaced last.
+  SmallVector<halide::CallOp> calls;
+  for (const Group &group : groups) {
+    BuiltKernel built = buildKernel(group);
+    Operation *function =
+        group.members.back().op->getParentOfType<FunctionOpInterface>();
+    calls.push_back(buildCall(group, intern(std::move(built.kernel), function),
+                              built.inputs));
+  }
+  for (auto [group, call] : llvm::zip_equal(groups, calls)) {
+    for (auto [old, result] : llvm::zip_equal(group.stored, call.getResults()))
+      Value(old).replaceAllUsesWith(result);
+    sinkUsers(call);
+  }
+}

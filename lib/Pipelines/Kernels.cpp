@@ -1,0 +1,45 @@
+//===- Kernels.cpp - From linalg to scheduled kernels ---------------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#include "mlir/Transforms/Passes.h"
+#include "mx/Pipelines/Lowering.h"
+#include "mx/Support/Canonicalize.h"
+#include "mx/Transforms/Passes.h"
+
+using namespace mlir;
+
+void mx::buildOptimizationPipeline(OpPassManager &pm,
+                                   const LoweringOptions &options) {
+  if (options.backend == Backend::Loops)
+    return;
+  pm.addPass(createInlinerPass({}, [](OpPassManager &) {}));
+  OpPassManager &function = pm.nest<func::FuncOp>();
+  function.addPass(createSoundCanonicalizer());
+  function.addPass(createCSEPass());
+  function.addPass(createNormalizeTensors());
+  function.addPass(createCSEPass());
+
+  // Siblings are recognised by their common operand, and projections by the
+  // weights that have left the loop.
+  function.addPass(createSplitContractions());
+  function.addPass(createLoopInvariantCodeMotionPass());
+  function.addPass(createMergeContractions());
+  function.addPass(createHoistProjections({options.target, options.chunkRows}));
+
+  // Packing follows hoisting, which changes the rows that share the weights.
+  function.addPass(createPackWeights({options.target}));
+  function.addPass(createFoldConstants());
+  function.addPass(createLoopInvariantCodeMotionPass());
+  function.addPass(createSoundCanonicalizer());
+  function.addPass(createCSEPass());
+}
+
+void mx::buildKernelPipeline(OpPassManager &pm,
+                             const LoweringOptions &options) {
+  if (options.backend == Backend::Halide)
+    pm.addPass(createConvertLinalgToHalide(
+        {options.target, options.intermediates, options.tileRows}));
+}
