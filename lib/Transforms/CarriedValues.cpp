@@ -42,7 +42,7 @@ static bool onlyFeedsItself(scf::ForOp loop, BlockArgument argument) {
 /// Drops the outputs of every step when only the last state is wanted.
 static LogicalResult dropUnread(scf::ForOp loop, PatternRewriter &rewriter) {
   for (BlockArgument argument : loop.getRegionIterArgs()) {
-    if (loop.getTiedLoopResult(argument).use_empty() &&
+    if (loop.getTiedLoopResult(argument).use_empty() && !argument.use_empty() &&
         loop.getTiedLoopYieldedValue(argument)->get() != argument &&
         onlyFeedsItself(loop, argument)) {
       stopUpdating(loop, argument, rewriter);

@@ -11,6 +11,7 @@
 #include "KernelBuilder.h"
 
 #include "mlir/Dialect/Affine/Utils.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/IR/Dominance.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
@@ -155,6 +156,8 @@ private:
   /// Returns `index` in terms of `operands`, if it is linear in vars and
   /// arguments.
   AffineExpr getLinearIndex(Value index, SmallVectorImpl<Value> &operands) {
+    if (!index.getType().isIndex())
+      return {};
     if (std::optional<int64_t> constant = getConstantIntValue(index))
       return b.getAffineConstantExpr(*constant);
     Operation *op = index.getDefiningOp();
@@ -188,14 +191,38 @@ private:
       Value highest = b.createOrFold<arith::SubIOp>(
           getScalar(getSize(host, op.getTensor(), dim)),
           getScalar(b.getIndexAttr(1)));
+      auto convert = [&](Value value, Type type) {
+        return getValueOrCreateCastToIndexLike(b, b.getLoc(), type, value);
+      };
+      Type type = index.getType();
+      index = arith::MinSIOp::create(b, index, convert(highest, type));
+      index = arith::MaxSIOp::create(b, index, getScalar(b.getZeroAttr(type)));
       indexes.back() = b.getAffineDimExpr(operands.size());
-      operands.push_back(
-          arith::MaxSIOp::create(b, arith::MinSIOp::create(b, index, highest),
-                                 getScalar(b.getIndexAttr(0))));
+      operands.push_back(convert(index, b.getIndexType()));
     }
     return buildLoad({op.getTensor(), AffineMap::get(operands.size(), 0,
                                                      indexes, b.getContext())},
                      operands);
+  }
+
+  /// Copies a scalar op. An index that comes from data may be anything, so it
+  /// keeps its 64 bits until it has been clamped.
+  Value buildExpression(Operation &op, IRMapping &mapping) {
+    auto operands = llvm::map_to_vector(
+        op.getOperands(), [&](Value value) { return mapping.lookup(value); });
+    Type type = op.getResult(0).getType(), wide = b.getI64Type();
+    bool isCast = isa<arith::IndexCastOp, arith::IndexCastUIOp>(op);
+    if (isCast ? operands.front().getType().isIndex()
+               : TypeRange(operands) == op.getOperandTypes())
+      return b.clone(op, mapping)->getResult(0);
+    type = type.isIndex() ? wide : type;
+    if (isCast)
+      return convertScalarToDtype(b, b.getLoc(), operands.front(), type,
+                                  isa<arith::IndexCastUIOp>(op));
+    for (Value &operand : operands)
+      if (operand.getType().isIndex())
+        operand = b.createOrFold<arith::IndexCastOp>(wide, operand);
+    return clone(b, &op, type, operands)->getResult(0);
   }
 
   SmallVector<Value> getPoint(const Member &member) {
@@ -240,7 +267,7 @@ private:
       else if (auto extract = dyn_cast<tensor::ExtractOp>(op))
         mapping.map(extract, buildGather(extract, mapping));
       else if (!isa<linalg::YieldOp>(op))
-        b.clone(op, mapping);
+        mapping.map(op.getResult(0), buildExpression(op, mapping));
     }
     return llvm::map_to_vector(
         block->getTerminator()->getOperands(),
