@@ -42,9 +42,9 @@ std::optional<std::pair<int64_t, int64_t>> Access::getBlocks(Value var) const {
   for (auto [result, length] : llvm::zip_equal(map.getResults(), shape)) {
     if (length <= 1 || result != dim % length)
       continue;
-    std::optional<unsigned> outer = map.getResultPosition(dim.floorDiv(length));
-    if (outer && ShapedType::isStatic(shape[*outer]))
-      return std::pair(length, shape[*outer]);
+    for (auto [outer, blocks] : llvm::zip_equal(map.getResults(), shape))
+      if (outer == dim.floorDiv(length) && ShapedType::isStatic(blocks))
+        return std::pair(length, blocks);
   }
   return std::nullopt;
 }
