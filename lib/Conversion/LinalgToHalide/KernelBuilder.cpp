@@ -191,14 +191,14 @@ private:
       Value highest = b.createOrFold<arith::SubIOp>(
           getScalar(getSize(host, op.getTensor(), dim)),
           getScalar(b.getIndexAttr(1)));
-      auto convert = [&](Value value, Type type) {
-        return getValueOrCreateCastToIndexLike(b, b.getLoc(), type, value);
-      };
-      Type type = index.getType();
-      index = arith::MinSIOp::create(b, index, convert(highest, type));
-      index = arith::MaxSIOp::create(b, index, getScalar(b.getZeroAttr(type)));
+      // Narrowing saturates. Halide finds no bounds through it, and drops an
+      // earlier clamp that it can prove idle, so the clamp comes last.
+      index = getValueOrCreateCastToIndexLike(b, b.getLoc(), b.getIndexType(),
+                                              index);
+      index = arith::MinSIOp::create(b, index, highest);
+      index = arith::MaxSIOp::create(b, index, getScalar(b.getIndexAttr(0)));
       indexes.back() = b.getAffineDimExpr(operands.size());
-      operands.push_back(convert(index, b.getIndexType()));
+      operands.push_back(index);
     }
     return buildLoad({op.getTensor(), AffineMap::get(operands.size(), 0,
                                                      indexes, b.getContext())},
