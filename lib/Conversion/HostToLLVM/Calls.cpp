@@ -29,9 +29,10 @@ public:
                   ConversionPatternRewriter &rewriter) const override {
     ImplicitLocOpBuilder b(op.getLoc(), rewriter);
     SmallVector<Value> words;
-    for (auto [original, operand] :
-         llvm::zip(op.getKernelOperands(), adaptor.getOperands())) {
-      if (auto type = dyn_cast<MemRefType>(original.getType()))
+    auto kernel = kernels.lookup<halide::KernelOp>(op.getKernel());
+    for (auto [argument, operand] :
+         llvm::zip(kernel.getBody()->getArguments(), adaptor.getOperands())) {
+      if (auto type = dyn_cast<MemRefType>(argument.getType()))
         addBuffer(b, type, MemRefDescriptor(operand), words);
       else
         words.push_back(operand);
@@ -45,7 +46,6 @@ public:
 
     std::string launcher = getLauncherName(op.getKernel());
     std::optional<int64_t> flops = getConstantIntValue(op.getFlops());
-    auto kernel = kernels.lookup<halide::KernelOp>(op.getKernel());
     if (kernel.getOps<halide::DistributeOp>().empty() ||
         (flops && *flops < 2 * halide::kFlopsPerThread)) {
       LLVM::CallOp::create(b, TypeRange(), launcher,

@@ -198,14 +198,21 @@ LogicalResult CallOp::verifySymbolUses(SymbolTableCollection &symbols) {
       symbols.lookupNearestSymbolFrom<KernelOp>(*this, getKernelAttr());
   if (!kernel)
     return emitOpError("names no kernel");
-  auto asBuffer = [](Value operand) -> Type {
-    auto shaped = dyn_cast<ShapedType>(operand.getType());
-    return shaped && shaped.hasRank()
-               ? MemRefType::get(shaped.getShape(), shaped.getElementType())
-               : operand.getType();
+  // Folding a cast into the call may show sizes that the kernel leaves open.
+  auto fits = [](Type operand, Type argument) {
+    auto given = dyn_cast<ShapedType>(operand);
+    auto buffer = dyn_cast<MemRefType>(argument);
+    if (!given || !buffer)
+      return operand == argument;
+    return given.hasRank() &&
+           given.getElementType() == buffer.getElementType() &&
+           llvm::equal(given.getShape(), buffer.getShape(),
+                       [](int64_t size, int64_t wanted) {
+                         return size == wanted || ShapedType::isDynamic(wanted);
+                       });
   };
-  if (!llvm::equal(llvm::map_range(getKernelOperands(), asBuffer),
-                   kernel.getBody()->getArgumentTypes()) ||
+  if (!llvm::all_of_zip(getKernelOperands().getTypes(),
+                        kernel.getBody()->getArgumentTypes(), fits) ||
       getOutputs().size() != kernel.getStores().size())
     return emitOpError("does not match the kernel's arguments");
   if (llvm::count_if(kernel.getVars(), [](VarOp var) {
