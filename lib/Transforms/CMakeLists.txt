@@ -6,5 +6,6 @@ mx_add_component(
   HoistProjections.cpp
   MergeContractions.cpp
   NormalizeTensors.cpp
+  OuterProducts.cpp
   PackWeights.cpp
   SplitContractions.cpp)

@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "OuterProducts.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "mx/Transforms/Contractions.h"
@@ -120,6 +121,9 @@ static SmallVector<linalg::GenericOp> findSiblings(linalg::GenericOp first,
                                                    unsigned shared) {
   SmallVector<linalg::GenericOp> group = {first};
   if (first->getOperand(shared).hasOneUse() || !sharesSizes(first, shared))
+    return group;
+  // A tile reuses both inputs already, and would only read more of them.
+  if (sumsOuterProducts(first))
     return group;
   // Nothing moves above a check that may be guarding it.
   Operation *op = first->getNextNode();

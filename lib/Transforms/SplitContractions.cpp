@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "OuterProducts.h"
 #include "mlir/Dialect/Tensor/Transforms/Transforms.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "mx/Support/Builders.h"
@@ -133,6 +134,7 @@ struct SplitContractions final
     patterns.add(splitAtSlices);
     tensor::populateFoldTensorEmptyPatterns(patterns);
     (void)applyPatternsGreedily(getOperation(), std::move(patterns));
+    getOperation().walk(blockOuterProducts);
   }
 };
 

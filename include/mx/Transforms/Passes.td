@@ -41,6 +41,9 @@ def SplitContractions : WaistPass<"split-contractions"> {
     Exporters write a cell as one `[N, 4H]` product and then slice out the
     gates. As four `[N, H]` products of sliced weights, which
     `--merge-contractions` joins again, the gates of a unit meet in registers.
+
+    A sum of many outer products, such as the gradient of a weight, is split
+    along its reduction instead, into a loop over blocks that stay in the cache.
   }];
 }
 
