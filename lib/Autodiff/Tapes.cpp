@@ -102,8 +102,13 @@ scf::ForOp Tapes::commit() {
   Value nextTime = arith::AddIOp::create(b, time, one);
 
   Operation *yield = wider.getBody()->getTerminator();
-  b.setInsertionPoint(yield);
   for (Tape &tape : tapes) {
+    // Right after its producer, a write can share that one's kernel.
+    if (tape.value.getDefiningOp<linalg::GenericOp>() &&
+        tape.value.getParentBlock() == wider.getBody())
+      b.setInsertionPointAfterValue(tape.value);
+    else
+      b.setInsertionPoint(yield);
     yield->setOperand(number,
                       write(b, tape.value, wider.getRegionIterArg(number),
                             tape.isShifted ? nextTime : time, tape.sizes));
