@@ -79,7 +79,7 @@ private:
     SplitOp::create(b, output, x, x + "o", x + "i", plan.lanes, plan.tail);
     Loops loops = {x + "i"};
     int64_t copies = 1;
-    for (VarOp var : llvm::reverse(kernel.getVars())) {
+    for (auto all = kernel.getVars(); VarOp var : llvm::reverse(all)) {
       if (var == plan.vector)
         break;
       loops.push_back(var.getName().str());
@@ -128,7 +128,7 @@ private:
     size_t level = loops.size();
     if (plan.rows)
       loops.push_back(y + "o");
-    for (VarOp var : llvm::reverse(kernel.getVars()))
+    for (auto all = kernel.getVars(); VarOp var : llvm::reverse(all))
       if (var != plan.vector && var != plan.rows)
         loops.push_back(var.getName().str());
     loops.push_back(x + "o");

@@ -97,7 +97,7 @@ class KernelPrinter {
 public:
   KernelPrinter(KernelOp kernel, raw_indented_ostream &os)
       : kernel(kernel), os(os) {
-    for (VarOp var : llvm::reverse(kernel.getVars()))
+    for (auto all = kernel.getVars(); VarOp var : llvm::reverse(all))
       vars.push_back(text[var] = var.getName().str());
     for (BlockArgument argument : kernel.getBody()->getArguments())
       text[argument] = "in" + std::to_string(argument.getArgNumber());

@@ -78,7 +78,7 @@ class PipelineBuilder {
 public:
   Halide::Module run(ScheduleOp schedule, const Halide::Target &target) {
     kernel = schedule.getParentOp();
-    for (VarOp var : llvm::reverse(kernel.getVars()))
+    for (auto all = kernel.getVars(); VarOp var : llvm::reverse(all))
       vars.emplace_back(var.getName().str());
     for (BlockArgument argument :
          kernel.getBody()->getArguments().drop_back(kernel.getStores().size()))
