@@ -203,11 +203,15 @@ static Value clearEmptyRows(ImplicitLocOpBuilder &b, Value lengths, Value steps,
 }
 
 namespace {
-struct LowerRecurrentOp final : OpInterfaceRewritePattern<RecurrentOp> {
-  using Base::Base;
+/// Each instance matches one kind of op. The conversion driver would put a
+/// pattern on the interface before one on an op, whatever their benefits.
+struct LowerRecurrentOp final : RewritePattern {
+  LowerRecurrentOp(RegisteredOperationName name)
+      : RewritePattern(name.getStringRef(), /*benefit=*/1, name.getContext()) {}
 
-  LogicalResult matchAndRewrite(RecurrentOp op,
+  LogicalResult matchAndRewrite(Operation *root,
                                 PatternRewriter &rewriter) const override {
+    auto op = cast<RecurrentOp>(root);
     ImplicitLocOpBuilder b(op.getLoc(), rewriter);
     AxisSizes sizes = chooseSizes(b, op);
     IRMapping conformed;
@@ -250,5 +254,8 @@ struct LowerRecurrentOp final : OpInterfaceRewritePattern<RecurrentOp> {
 void mx::populateLstmToLinalg(ConversionTarget &target,
                               RewritePatternSet &patterns) {
   target.addIllegalDialect<LstmDialect>();
-  patterns.add<LowerRecurrentOp>(patterns.getContext());
+  for (RegisteredOperationName name :
+       patterns.getContext()->getRegisteredOperations())
+    if (name.hasInterface<RecurrentOp>())
+      patterns.add<LowerRecurrentOp>(name);
 }
