@@ -3,9 +3,9 @@
 
 BIN := .venv/bin
 JOBS ?= $(shell nproc)
-CMAKE_FLAGS += -G Ninja -DPython_EXECUTABLE=$(CURDIR)/$(BIN)/python \
-  $(if $(MLIR_DIR),-DMLIR_DIR=$(MLIR_DIR)) \
-  $(if $(Halide_DIR),-DHalide_DIR=$(Halide_DIR))
+CMAKE_FLAGS += -G Ninja "-DPython_EXECUTABLE=$(CURDIR)/$(BIN)/python" \
+  $(if $(MLIR_DIR),"-DMLIR_DIR=$(MLIR_DIR)") \
+  $(if $(Halide_DIR),"-DHalide_DIR=$(Halide_DIR)")
 SOURCES = $(wildcard $(shell git ls-files -co --exclude-standard '*.c' '*.cpp' '*.h'))
 
 .PHONY: build demo test test-lit test-python test-wheels wheels lint format bench docs reference clean
@@ -27,7 +27,7 @@ test-lit: build
 
 test-python: build
 	@cmake/setup.sh test
-	$(BIN)/pytest -q -n $(JOBS) --junit-xml build/pytest.xml
+	$(BIN)/pytest -q -n $(JOBS) --dist loadgroup --junit-xml build/pytest.xml
 
 # Builds the last commit three more times, so make test leaves it out.
 test-wheels: build
@@ -45,8 +45,8 @@ lint: reference
 	$(BIN)/mypy
 	diff -ru docs/reference build/reference  # If they differ, run make docs.
 	@clang-format-22 --dry-run --Werror $(SOURCES)
-	run-clang-tidy-22 -quiet -hide-progress -j $(JOBS) -p build \
-	  '^$(CURDIR)/(lib|tools|python|examples)/'
+	@run-clang-tidy-22 -quiet -hide-progress -j $(JOBS) -p build \
+	  $(filter-out test/%,$(SOURCES))
 
 format:
 	@cmake/setup.sh lint
