@@ -10,16 +10,20 @@ import struct
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Literal, get_args
 
 import mxlstm
 import numpy as np
+import onnx
+from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 
 Samples = NDArray[np.float32]
+Precision = Literal["f32", "f16", "bf16", "int8"]
 
 RATE = 16000
 HOP = 512
-CONTEXT = 64  # The samples before each frame that the model also sees.
+WINDOW = 64 + HOP  # Each call also sees the end of the frame before.
 PCM, FLOAT, EXTENSIBLE = 1, 3, 0xFFFE
 
 
@@ -67,12 +71,23 @@ def read_wav(path: Path) -> Samples:
     return np.asarray(resampled, np.float32)
 
 
+def open_model(path: Path, precision: Precision | None) -> mxlstm.InferenceSession:
+    # Some exports are for one sample rate, and do not ask for it.
+    has_rate = any(port.name == "sr" for port in onnx.load(path).graph.input)
+    return mxlstm.InferenceSession(
+        path,
+        shapes={"input": [1, WINDOW], "state": [2, 1, 128]},
+        constants={"sr": RATE} if has_rate else {},
+        state={"stateN": "state"},
+        precision=precision,
+    )
+
+
 def score_frames(session: mxlstm.InferenceSession, sound: Samples) -> Iterator[float]:
-    """Yields the probability of speech in each whole frame."""
-    padded = np.pad(sound, (CONTEXT, 0))
-    for start in range(0, len(sound) - HOP + 1, HOP):
-        frame = padded[None, start : start + CONTEXT + HOP]
-        yield session.run(None, {"input": frame})[0].item()
+    """Yields the probability of speech in each whole window."""
+    for start in range(0, len(sound) - WINDOW + 1, HOP):
+        window = sound[None, start : start + WINDOW]
+        yield session.run(None, {"input": window})[0].item()
 
 
 def find_segments(scores: list[float], threshold: float) -> list[list[float]]:
@@ -95,23 +110,18 @@ def main() -> None:
     parser.add_argument("wav", type=Path)
     parser.add_argument("--model", type=Path, help="by default, silero-vad's own")
     parser.add_argument("--threshold", type=float, default=0.5)
-    parser.add_argument("--precision", choices=["f32", "f16", "bf16", "int8"])
+    parser.add_argument("--precision", choices=get_args(Precision))
     arguments = parser.parse_args()
+    model = arguments.model or find_installed_model()
 
     try:
         sound = read_wav(arguments.wav)
     except (OSError, ValueError) as error:
         sys.exit(f"error: {arguments.wav}: {error}")
     try:
-        session = mxlstm.InferenceSession(
-            arguments.model or find_installed_model(),
-            shapes={"input": [1, CONTEXT + HOP], "state": [2, 1, 128]},
-            constants={"sr": RATE},
-            state={"stateN": "state"},
-            precision=arguments.precision,
-        )
-    except (OSError, mxlstm.CompileError) as error:
-        sys.exit(str(error))
+        session = open_model(model, arguments.precision)
+    except (OSError, DecodeError, mxlstm.CompileError) as error:
+        sys.exit(f"error: {model}: {error}")
     scores = list(score_frames(session, sound))
     for start, end in find_segments(scores, arguments.threshold):
         print(f"{start:.2f} {end:.2f}")

@@ -50,9 +50,9 @@ def test_the_demo_checks_itself(tmp_path):
 def test_the_voice_detector_agrees_with_onnx_runtime(tmp_path):
     pcm = (speak(16000) * 2**15).astype("<i2")
     oracle = onnxruntime.InferenceSession(segments.find_installed_model())
-    sound = np.pad(pcm / 2**15, (64, 0)).astype(np.float32)
+    sound = (pcm / 2**15).astype(np.float32)
     state, heard = np.zeros((2, 1, 128), np.float32), []
-    for frame in range(len(pcm) // 512):
+    for frame in range((len(pcm) - 64) // 512):
         window = sound[None, 512 * frame : 512 * frame + 576]
         feeds = {"input": window, "state": state, "sr": np.array(16000)}
         score, state = oracle.run(None, feeds)
