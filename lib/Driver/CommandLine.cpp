@@ -39,5 +39,8 @@ llvm::Expected<CompileOptions> CompileFlags::getOptions() const {
     return error;
   options.lowering.target = target;
   options.lowering.backend = backend;
+  options.lowering.intermediates = intermediates;
+  options.lowering.tileRows = tileRows;
+  options.lowering.chunkRows = chunkRows;
   return options;
 }

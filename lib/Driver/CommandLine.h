@@ -71,6 +71,17 @@ struct CompileFlags {
       llvm::cl::values(
           clEnumValN(Backend::Halide, "halide", "Optimised kernels (default)"),
           clEnumValN(Backend::Loops, "loops", "The plain reference path"))};
+  llvm::cl::opt<Intermediates> intermediates{
+      "intermediates", llvm::cl::init(Intermediates::Tile), compiling,
+      Description("Where the values between ops are computed"),
+      getIntermediatesValues()};
+  llvm::cl::opt<unsigned> tileRows{
+      "tile-rows", Value("N"), compiling,
+      Description("The height of register tiles, instead of the cost model's")};
+  llvm::cl::opt<unsigned> chunkRows{
+      "chunk-rows", Value("N"), llvm::cl::init(LoweringOptions().chunkRows),
+      compiling,
+      Description("The rows of input to project at once; 0 hoists nothing")};
 };
 
 } // namespace mlir::mx

@@ -5,8 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 // for t in [0, T):            for first in [0, T) step C:
-//   g = b + x[f(t)] w   =>      p = gather(x, f(first), ..., f(first + C - 1))
-//   w
+//   g = b + x[f(t)] w   =>      p = [x[f(first)], ..., x[f(first + C - 1)]] w
 //                               for t in [first, min(first + C, T)):
 //                                 g = b + p[t - first]
 //
@@ -32,8 +31,10 @@ namespace mlir::mx {
 using namespace mlir;
 using namespace mlir::mx;
 
-/// With this many rows, a step reuses each weight enough.
-static constexpr int64_t kTallBatch = 4;
+/// With this many rows, a step reuses each weight enough to hide its reading
+/// from the core's own cache, and from beyond it.
+static constexpr int64_t kTallCached = 4;
+static constexpr int64_t kTallUncached = 32;
 
 namespace {
 
@@ -124,20 +125,28 @@ static std::optional<Projection> matchProjection(linalg::GenericOp op,
   return found;
 }
 
-static bool isWorthHoisting(Projection &projection,
-                            const Processor &processor) {
+/// Returns the bytes of the inputs of `op` that are the same in every step.
+static int64_t getWeightBytes(linalg::GenericOp op, scf::ForOp loop,
+                              const Processor &processor) {
   int64_t bytes = 0;
-  for (OpOperand *input : projection.op.getDpsInputOperands()) {
-    auto type = cast<ShapedType>(input->get().getType());
-    if (input->getOperandNumber() != projection.input)
+  for (Value input : op.getDpsInputs()) {
+    auto type = cast<ShapedType>(input.getType());
+    if (loop.isDefinedOutsideOfLoop(input))
       bytes +=
           type.hasStaticShape()
               ? type.getNumElements() * getElementBytes(type.getElementType())
               : processor.l1Bytes;
   }
-  std::optional<int64_t> rows = getConstantIntValue(projection.sizes.front());
-  return bytes > processor.l1Bytes / 4 && rows.value_or(1) < kTallBatch &&
-         rows != 0;
+  return bytes;
+}
+
+/// `stepBytes` are the weights of all the loop's contractions.
+static bool isWorthHoisting(Projection &projection, scf::ForOp loop,
+                            int64_t stepBytes, const Processor &processor) {
+  int64_t rows = getConstantIntValue(projection.sizes.front()).value_or(1);
+  int64_t tall = stepBytes > processor.l2Bytes ? kTallUncached : kTallCached;
+  return rows > 0 && rows < tall &&
+         getWeightBytes(projection.op, loop, processor) > processor.l1Bytes / 4;
 }
 
 /// Builds the inputs of `steps` steps from `first` on, one below the other. The
@@ -291,10 +300,13 @@ struct HoistProjections final
         loops.push_back(loop);
     });
     for (scf::ForOp loop : loops) {
+      int64_t bytes = 0;
+      for (linalg::GenericOp op : loop.getOps<linalg::GenericOp>())
+        bytes += isContraction(op) ? getWeightBytes(op, loop, *processor) : 0;
       SmallVector<Projection, 0> projections;
       for (linalg::GenericOp op : loop.getOps<linalg::GenericOp>())
         if (std::optional<Projection> found = matchProjection(op, loop);
-            found && isWorthHoisting(*found, *processor))
+            found && isWorthHoisting(*found, loop, bytes, *processor))
           projections.push_back(std::move(*found));
       if (!projections.empty())
         hoistFrom(loop, projections, chunkRows);

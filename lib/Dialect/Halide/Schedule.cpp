@@ -157,6 +157,14 @@ private:
   /// registers.
   void writeAccumulators(FuncOp func, StringRef level) {
     ComputeAtOp::create(b, func, level, output);
+    SmallVector<VarOp> vars = kernel.getVars();
+    if (vars.back() != plan.vector) {
+      SmallVector<StringRef> order = {x};
+      for (VarOp var : llvm::reverse(vars))
+        if (var != plan.vector)
+          order.push_back(var.getName());
+      ReorderStorageOp::create(b, func, b.getStrArrayAttr(order));
+    }
     bool isGuarded = plan.tail == Tail::GuardWithIf;
     if (!isGuarded)
       BoundExtentOp::create(b, func, x, tile.vectors * plan.lanes);

@@ -345,9 +345,9 @@ private:
                          op.getFactor(), stringifyTail(op.getTail()))
               .str();
         })
-        .Case([](ReorderOp op) {
-          return "reorder(" +
-                 join(op.getLoops().getAsValueRange<StringAttr>(), ", ") + ")";
+        .Case<ReorderOp, ReorderStorageOp>([](auto op) {
+          return op->getName().stripDialect().str() + "(" +
+                 join(op.getLoops().template getAsValueRange<StringAttr>(), ", ") + ")";
         })
         .Case<VectorizeOp, UnrollOp, NeverPartitionOp>([](auto op) {
           return formatv("{0}({1})", op->getName().stripDialect(), op.getLoop())
@@ -389,7 +389,7 @@ private:
         text[factor.getPure()] = name;
         text[factor.getUpdate()] = name + ".update(0)";
       } else {
-        start(isa<ComputeAtOp, BoundOp, BoundExtentOp>(op) ? getFuncName(stage)
+        start(isa<ComputeAtOp, BoundOp, BoundExtentOp, ReorderStorageOp>(op) ? getFuncName(stage)
                                                            : text[stage]);
         os << "\n    ." << printDirective(&op);
       }

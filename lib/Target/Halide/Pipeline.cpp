@@ -234,6 +234,12 @@ private:
             loops.push_back(getLoop(name));
           stage.reorder(loops);
         })
+        .Case([&](ReorderStorageOp op) {
+          std::vector<Halide::Var> order;
+          for (StringRef name : op.getLoops().getAsValueRange<StringAttr>())
+            order.push_back(getVar(name));
+          func.reorder_storage(order);
+        })
         .Case([&](VectorizeOp op) { stage.vectorize(getLoop(op.getLoop())); })
         .Case([&](UnrollOp op) { stage.unroll(getLoop(op.getLoop())); })
         .Case([&](NeverPartitionOp op) {

@@ -312,9 +312,15 @@ def Halide_SplitOp : Halide_LoopDirectiveOp<"split", "Splits a loop in two",
          Halide_Tail:$tail),
     "`into` $outer `,` $inner `by` $factor $tail">;
 
-def Halide_ReorderOp : Halide_DirectiveOp<"reorder",
-    "Orders loops, innermost first",
-    (ins TypedArrayAttrBase<Halide_Name, "names of loops">:$loops), "$loops">;
+class Halide_OrderOp<string mnemonic, string text>
+    : Halide_DirectiveOp<mnemonic, text,
+        (ins TypedArrayAttrBase<Halide_Name, "names">:$loops), "$loops">;
+
+def Halide_ReorderOp : Halide_OrderOp<"reorder",
+    "Orders loops, innermost first">;
+
+def Halide_ReorderStorageOp : Halide_OrderOp<"reorder_storage",
+    "Orders a func's vars in memory, innermost first">;
 
 def Halide_VectorizeOp : Halide_LoopDirectiveOp<"vectorize",
     "Runs a loop of constant extent as one vector">;
