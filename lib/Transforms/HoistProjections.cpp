@@ -31,10 +31,8 @@ namespace mlir::mx {
 using namespace mlir;
 using namespace mlir::mx;
 
-/// With this many rows, a step reuses each weight enough to hide its reading
-/// from the core's own cache, and from beyond it.
-static constexpr int64_t kTallCached = 4;
-static constexpr int64_t kTallUncached = 32;
+/// With this many rows, a step reuses each weight enough.
+static constexpr int64_t kTallBatch = 4;
 
 namespace {
 
@@ -125,28 +123,20 @@ static std::optional<Projection> matchProjection(linalg::GenericOp op,
   return found;
 }
 
-/// Returns the bytes of the inputs of `op` that are the same in every step.
-static int64_t getWeightBytes(linalg::GenericOp op, scf::ForOp loop,
-                              const Processor &processor) {
+static bool isWorthHoisting(Projection &projection,
+                            const Processor &processor) {
   int64_t bytes = 0;
-  for (Value input : op.getDpsInputs()) {
-    auto type = cast<ShapedType>(input.getType());
-    if (loop.isDefinedOutsideOfLoop(input))
+  for (OpOperand *input : projection.op.getDpsInputOperands()) {
+    auto type = cast<ShapedType>(input->get().getType());
+    if (input->getOperandNumber() != projection.input)
       bytes +=
           type.hasStaticShape()
               ? type.getNumElements() * getElementBytes(type.getElementType())
               : processor.l1Bytes;
   }
-  return bytes;
-}
-
-/// `stepBytes` are the weights of all the loop's contractions.
-static bool isWorthHoisting(Projection &projection, scf::ForOp loop,
-                            int64_t stepBytes, const Processor &processor) {
-  int64_t rows = getConstantIntValue(projection.sizes.front()).value_or(1);
-  int64_t tall = stepBytes > processor.l2Bytes ? kTallUncached : kTallCached;
-  return rows > 0 && rows < tall &&
-         getWeightBytes(projection.op, loop, processor) > processor.l1Bytes / 4;
+  std::optional<int64_t> rows = getConstantIntValue(projection.sizes.front());
+  return bytes > processor.l1Bytes / 4 && rows.value_or(1) < kTallBatch &&
+         rows != 0;
 }
 
 /// Builds the inputs of `steps` steps from `first` on, one below the other. The
@@ -300,13 +290,10 @@ struct HoistProjections final
         loops.push_back(loop);
     });
     for (scf::ForOp loop : loops) {
-      int64_t bytes = 0;
-      for (linalg::GenericOp op : loop.getOps<linalg::GenericOp>())
-        bytes += isContraction(op) ? getWeightBytes(op, loop, *processor) : 0;
       SmallVector<Projection, 0> projections;
       for (linalg::GenericOp op : loop.getOps<linalg::GenericOp>())
         if (std::optional<Projection> found = matchProjection(op, loop);
-            found && isWorthHoisting(*found, loop, bytes, *processor))
+            found && isWorthHoisting(*found, *processor))
           projections.push_back(std::move(*found));
       if (!projections.empty())
         hoistFrom(loop, projections, chunkRows);
