@@ -13,12 +13,10 @@ list_debian_packages() {
     echo g++ ninja-build python3 python3-dev python3-venv
     echo libprotobuf-dev protobuf-compiler libre2-dev libxxhash-dev libdnnl-dev
     [[ -n ${MLIR_DIR:-} ]] ||
-      echo libmlir-22-dev mlir-22-tools llvm-22-dev llvm-22-tools clang-22 lld-22
+      echo libmlir-22-dev mlir-22-tools llvm-22-dev llvm-22-tools clang-22 lld-22 \
+        libclang-rt-22-dev
     ;;
-  test)
-    echo git qemu-user libc6-dev-arm64-cross libgcc-s1-arm64-cross
-    [[ -n ${MLIR_DIR:-} ]] || echo libclang-rt-22-dev
-    ;;
+  test) echo git qemu-user libc6-dev-arm64-cross libgcc-s1-arm64-cross ;;
   lint) echo git clang-format-22 clang-tidy-22 ;;
   esac
 }
