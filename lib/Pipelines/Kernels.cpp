@@ -26,7 +26,7 @@ void mx::buildOptimizationPipeline(OpPassManager &pm,
   // weights that have left the loop.
   function.addPass(createSplitContractions());
   function.addPass(createLoopInvariantCodeMotionPass());
-  function.addPass(createMergeContractions());
+  function.addPass(createMergeContractions({options.target}));
   function.addPass(createHoistProjections({options.target, options.chunkRows}));
 
   // Packing follows hoisting, which changes the rows that share the weights.

@@ -64,10 +64,10 @@ double LoopNest::getScalarCycles() const {
 
 bool mx::fits(const Processor &processor, const TilingProblem &problem,
               RegisterTile tile) {
-  // Beside the accumulators, the shorter side of the tile stays in registers
-  // while the longer one passes through a single register.
+  // Beside the accumulators, a register holds one row's value. The weights stay
+  // in registers too, unless there is only one row to use them.
   int64_t columns = tile.vectors * problem.sums;
-  int64_t registers = tile.rows * columns + std::min(tile.rows, columns) + 1;
+  int64_t registers = (tile.rows + (tile.rows > 1)) * columns + 1;
   int64_t reach = problem.mayOverlap
                       ? tile.vectors
                       : llvm::alignTo(problem.blocks, tile.vectors);

@@ -7,6 +7,7 @@
 #include "OuterProducts.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/Transforms/RegionUtils.h"
+#include "mx/Target/CostModel.h"
 #include "mx/Transforms/Contractions.h"
 #include "mx/Transforms/Passes.h"
 
@@ -20,6 +21,7 @@ using namespace mlir::mx;
 
 /// More results would leave too few registers for rows.
 static constexpr size_t kMaxResults = 4;
+static constexpr int64_t kMinRows = 4;
 /// How many ops apart siblings may stand, which keeps the search linear.
 static constexpr int kMaxDistance = 200;
 
@@ -141,7 +143,13 @@ namespace {
 
 struct MergeContractions final
     : mx::impl::MergeContractionsBase<MergeContractions> {
+  using Base::Base;
+
   void runOnOperation() override {
+    FailureOr<Processor> processor =
+        lookupProcessor(target, getOperation().getLoc());
+    if (failed(processor))
+      return signalPassFailure();
     SmallVector<linalg::GenericOp> candidates;
     getOperation().walk([&](linalg::GenericOp op) {
       if (isCandidate(op))
@@ -154,7 +162,12 @@ struct MergeContractions final
         if (group.size() == 1)
           continue;
         merged.insert_range(group);
-        merge(group, shared);
+        if (fits(*processor, {kMinRows, 1, std::ssize(group), 1}, {kMinRows})) {
+          merge(group, shared);
+        } else {
+          merge(ArrayRef(group).take_front(group.size() / 2), shared);
+          merge(ArrayRef(group).drop_front(group.size() / 2), shared);
+        }
       }
     }
   }

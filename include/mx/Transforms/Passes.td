@@ -16,6 +16,9 @@ class WaistPass<string name> : Pass<name, "func::FuncOp"> {
   ];
 }
 
+class TargetOption : Option<"target", "target", "std::string", [{"host"}],
+                            "The processor to tune for">;
+
 def NormalizeTensors : WaistPass<"normalize-tensors"> {
   let summary = "Bring linalg on tensors to the form that other passes expect";
   let description = [{
@@ -51,8 +54,10 @@ def MergeContractions : WaistPass<"merge-contractions"> {
   let summary = "Merge contractions that share an operand and their loops";
   let description = [{
     Up to four independent contractions become one `linalg.generic` with several
-    results, which reads the shared operand once.
+    results, which reads the shared operand once. Where the target has too few
+    registers for several rows of them all, they become two.
   }];
+  let options = [TargetOption<>];
 }
 
 def HoistProjections : WaistPass<"hoist-projections"> {
@@ -65,8 +70,7 @@ def HoistProjections : WaistPass<"hoist-projections"> {
     left alone, and so are weights that stay in the nearest cache.
   }];
   let options = [
-    Option<"target", "target", "std::string", [{"host"}],
-           "The processor to tune for">,
+    TargetOption<>,
     Option<"chunkRows", "chunk-rows", "int64_t", "96",
            "The rows of one hoisted product; 0 hoists nothing">
   ];
@@ -80,10 +84,7 @@ def PackWeights : WaistPass<"pack-weights"> {
     tensor ops: `--fold-constants` computes it for constants, and
     `--loop-invariant-code-motion` moves it out of loops for the rest.
   }];
-  let options = [
-    Option<"target", "target", "std::string", [{"host"}],
-           "The processor to tune for">
-  ];
+  let options = [TargetOption<>];
 }
 
 #endif // MX_TRANSFORMS_PASSES_TD

@@ -1,1 +1,2 @@
-mx_add_component(MxHostToLLVM Calls.cpp HostToLLVM.cpp Launcher.cpp Patterns.cpp)
+mx_add_component(MxHostToLLVM Calls.cpp HostToLLVM.cpp Launcher.cpp
+                 Patterns.cpp Piece.cpp)

@@ -28,7 +28,10 @@ public:
   matchAndRewrite(halide::CallOp op, OpAdaptor adaptor,
                   ConversionPatternRewriter &rewriter) const override {
     ImplicitLocOpBuilder b(op.getLoc(), rewriter);
-    SmallVector<Value> words;
+    SmallVector<Value> words = {
+        op.getBackwards() ? adaptor.getBackwards()
+                          : LLVM::ConstantOp::create(b, b.getBoolAttr(false))};
+    llvm::append_range(words, adaptor.getExtents());
     auto kernel = kernels.lookup<halide::KernelOp>(op.getKernel());
     for (auto [argument, operand] :
          llvm::zip(kernel.getBody()->getArguments(), adaptor.getOperands())) {
@@ -37,10 +40,6 @@ public:
       else
         words.push_back(operand);
     }
-    llvm::append_range(words, adaptor.getExtents());
-    words.push_back(op.getBackwards()
-                        ? adaptor.getBackwards()
-                        : LLVM::ConstantOp::create(b, b.getBoolAttr(false)));
     for (auto [index, word] : llvm::enumerate(words))
       LLVM::StoreOp::create(b, word, buildWordAddress(b, closure, index));
 

@@ -17,6 +17,7 @@ using namespace mlir::mx::halide;
 
 /// What a reduction of dynamic length is taken to be.
 static constexpr int64_t kAssumedLength = 64;
+static constexpr int64_t kMinFactoredLanes = 4;
 
 int64_t halide::getExtent(Value rvar) {
   return getConstantIntValue(rvar.getDefiningOp<RVarOp>().getExtent())
@@ -40,6 +41,23 @@ StageWork::StageWork(Operation *stage) : op(stage) {
   if (auto update = dyn_cast<UpdateOp>(stage))
     for (int64_t extent : llvm::map_range(update.getRvars(), getExtent))
       count *= ShapedType::isStatic(extent) ? extent : kAssumedLength;
+}
+
+/// Returns whether `update` only combines terms with each running value, in a
+/// way whose order does not matter.
+static bool isAssociative(UpdateOp update) {
+  return llvm::all_of(llvm::enumerate(update.getValues()), [&](auto element) {
+    auto isRunning = [&](Value value) {
+      auto ref = value.getDefiningOp<RefOp>();
+      return ref && ref.getStage() == update.getStage() && value.hasOneUse() &&
+             value == ref.getResult(element.index());
+    };
+    Operation *op = element.value().getDefiningOp();
+    return isRunning(element.value()) ||
+           (isa_and_nonnull<arith::AddFOp, arith::MaxSIOp, arith::MinSIOp>(
+                op) &&
+            llvm::any_of(op->getOperands(), isRunning));
+  });
 }
 
 namespace {
@@ -92,28 +110,27 @@ private:
     }
   }
 
-  /// Estimates a point's cycles with a partial sum in each lane.
-  std::optional<double> getFactoredCycles() {
-    if (reductions.size() != 2)
-      return std::nullopt;
-    auto update = dyn_cast<UpdateOp>(reductions.back().op);
-    if (!update || update.getValues().size() != 1)
-      return std::nullopt;
-    auto sum = update.getValues().front().getDefiningOp<arith::AddFOp>();
-    Value rvar = update.getRvars().back();
-    int64_t extent = getExtent(rvar);
-    if (!sum || llvm::range_size(update.getStage().getUsers()) != 2 ||
-        llvm::none_of(sum->getOperands(),
-                      [](Value term) {
-                        return term.getDefiningOp<RefOp>() && term.hasOneUse();
-                      }) ||
-        (ShapedType::isStatic(extent) && extent < 2 * plan.lanes) ||
-        llvm::any_of(reductions.back().accesses, [&](const Access &access) {
-          return !llvm::is_contained({0, 1}, access.getStride(rvar));
-        }))
-      return std::nullopt;
-    return nest.getScalarCycles() / plan.lanes * 2 + plan.lanes +
-           output.operations;
+  /// Returns the lanes that the innermost rvar of every update can fill, or 0
+  /// if one of them cannot keep a partial result in each lane.
+  int64_t getFactoredLanes() {
+    int64_t lanes = plan.lanes;
+    for (const StageWork &stage : reductions) {
+      auto update = dyn_cast<UpdateOp>(stage.op);
+      if (!update)
+        continue;
+      Value rvar = update.getRvars().back();
+      if (int64_t extent = getExtent(rvar); ShapedType::isStatic(extent))
+        lanes = std::min<int64_t>(lanes, llvm::bit_floor<uint64_t>(extent));
+      if (!isAssociative(update) || lanes < kMinFactoredLanes ||
+          stage.count < 2 * lanes ||
+          llvm::any_of(
+              stage.accesses,
+              [&](const Access &access) {
+                return !llvm::is_contained({0, 1}, access.getStride(rvar));
+              }))
+        return 0;
+    }
+    return reductions.empty() ? 0 : lanes;
   }
 
   void chooseVector() {
@@ -128,10 +145,9 @@ private:
           }
 
     double best = nest.getScalarCycles();
-    if (std::optional<double> cycles = getFactoredCycles()) {
-      best = *cycles;
-      plan.factorsReduction = true;
-    }
+    if ((plan.partials = getFactoredLanes()))
+      best =
+          best / plan.partials * 2 + plan.partials * sums + output.operations;
     for (auto [loop, var] : llvm::enumerate(vars)) {
       double cycles = nest.getVectorCycles(loop, plan.lanes);
       if (var.getSize() != 1 && cycles <= best) {
@@ -141,7 +157,7 @@ private:
     }
     if (!plan.vector)
       return;
-    plan.factorsReduction = false;
+    plan.partials = 0;
     int64_t size = plan.vector.getSize();
     if (ShapedType::isDynamic(size)) {
       plan.tail = Tail::GuardWithIf;

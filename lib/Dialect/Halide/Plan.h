@@ -34,8 +34,9 @@ struct Plan {
   /// The width of the host's panels of `vector`, or 0.
   int64_t panel = 0;
   bool sharePanels = false;
-  /// Whether the only reduction is vectorised along its innermost rvar instead.
-  bool factorsReduction = false;
+  /// Without `vector`, how many partial results each reduction keeps along its
+  /// innermost rvar, or 0.
+  int64_t partials = 0;
 };
 
 /// Chooses a plan from the strides of the kernel's accesses.

@@ -99,11 +99,14 @@ private:
   void writeScalar(FuncOp func) {
     StringRef innermost = kernel.getVars().back().getName();
     ComputeAtOp::create(b, func, innermost, output);
-    if (!plan.factorsReduction)
-      return;
-    UpdateOp update = *kernel.getOps<UpdateOp>().begin();
+    for (UpdateOp update : kernel.getOps<UpdateOp>())
+      if (plan.partials && getFunc(update) == func)
+        writePartials(update, innermost);
+  }
+
+  void writePartials(UpdateOp update, StringRef innermost) {
     std::string k = getName(update.getRvars().back());
-    SplitOp::create(b, update, k, k + "o", k + "i", plan.lanes,
+    SplitOp::create(b, update, k, k + "o", k + "i", plan.partials,
                     Tail::GuardWithIf);
     auto partial = RFactorOp::create(b, update.getType(), update.getType(),
                                      update, k + "i", "lane");
