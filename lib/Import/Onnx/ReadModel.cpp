@@ -68,6 +68,7 @@ public:
 private:
   const onnx::FunctionProto *findFunction(const onnx::NodeProto &node) const;
   Error checkOperators() const;
+  int64_t countNodes(const NodeProtos &nodes);
   Error define(Scope &scope, StringRef name, ValueId &id);
   Error readGraph(const onnx::GraphProto &source, Scope scope, Graph &graph);
   Error readNodes(const NodeProtos &nodes, Scope &scope, Graph &graph);
@@ -86,6 +87,7 @@ private:
   Model model;
   std::map<std::array<StringRef, 3>, const onnx::FunctionProto *> functions;
   SetVector<const onnx::FunctionProto *> activeCalls;
+  DenseMap<const NodeProtos *, int64_t> nodeCounts;
   int64_t depth = 0;
   int64_t numOperands = 0;
 };
@@ -128,6 +130,26 @@ Error ModelReader::checkOperators() const {
       os << " and " << uses.second - 1 << " more";
   }
   return createStringError(message);
+}
+
+/// Counts the nodes that inlining would give, up to just past the limit. It
+/// stops short at recursion and deep nesting, which inlining itself refuses.
+int64_t ModelReader::countNodes(const NodeProtos &nodes) {
+  llvm::SaveAndRestore nested(depth, depth + 1);
+  if (!nodeCounts.try_emplace(&nodes).second || depth > kMaxNesting + 1)
+    return nodeCounts[&nodes];
+  int64_t count = 0;
+  walkNodes(nodes, [&](const onnx::NodeProto &node) {
+    const onnx::FunctionProto *function = findFunction(node);
+    count += 1 + (function ? countNodes(function->node()) : 0);
+  });
+  return nodeCounts[&nodes] = std::min(count, kMaxNodes + 1);
+}
+
+static Error refuseSize() {
+  return createStringError(
+      "with its functions inlined, the model has more than " +
+      Twine(kMaxNodes) + " nodes or " + Twine(kMaxOperands) + " operands");
 }
 
 template <typename Imports>
@@ -213,9 +235,7 @@ Error ModelReader::readNodes(const NodeProtos &nodes, Scope &scope,
     numOperands +=
         node.input_size() + node.output_size() + node.attribute_size();
     if (++model.numNodes > kMaxNodes || numOperands > kMaxOperands)
-      return createStringError(
-          "with its functions inlined, the model has more than " +
-          Twine(kMaxNodes) + " nodes or " + Twine(kMaxOperands) + " operands");
+      return refuseSize();
     ValueId id;
     for (const std::string &name : node.output())
       if (Error error =
@@ -429,6 +449,8 @@ Expected<Model> ModelReader::read() {
   Frame frame;
   if (Error error = checkOperators())
     return error;
+  if (countNodes(proto.graph().node()) > kMaxNodes)
+    return refuseSize();
   if (Error error = readOpsets(proto.opset_import(), frame))
     return error;
   if (Error error = readGraph(proto.graph(), {frame}, model.graph))
