@@ -198,12 +198,17 @@ Value Node::requireShape(Value tensor, ArrayRef<Expr> shape,
   Shape actual = getShape(tensor);
   if (isSame(actual, shape))
     return assumeShape(tensor, shape);
-  Expr matches = actual.size() == shape.size();
-  for (auto [a, b] : llvm::zip(actual, shape))
-    matches = matches & (a == b);
-  require(matches, name + " has the shape " + print(actual) + ", but " +
-                       print(shape) + " is needed" +
-                       (matches.getInt() ? "" : ", and they do not agree"));
+  if (!llvm::all_of_zip(actual, shape,
+                        [](Expr a, Expr b) { return !(a == b).is(false); }))
+    mismatch() << name << " has the shape " << print(actual) << ", but "
+               << print(shape) << " is needed";
+  for (auto [dim, sizes] : llvm::enumerate(llvm::zip(actual, shape))) {
+    auto [given, needed] = sizes;
+    require(given == needed,
+            "dimension " + Twine(dim) + " of " + name + " must " +
+                (needed.getInt() ? "be " + print(needed)
+                                 : "match the node's other inputs"));
+  }
   return hasFailed() ? Value() : assumeShape(tensor, shape);
 }
 
