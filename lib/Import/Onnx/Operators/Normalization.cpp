@@ -150,12 +150,24 @@ static LogicalResult importSoftmax(Node &node, bool isLog) {
   Value powers = elementwise(node, {x, peak}, [](Elements in) {
     return apply<math::ExpOp>(in[0] - in[1]);
   });
-  Value sum = reduceKeepingDims(node, powers, axes, Reduction::Sum);
+  auto sum = [&](Value terms) {
+    return reduceKeepingDims(node, terms, axes, Reduction::Sum);
+  };
   if (!isLog)
-    return node.setOutputs(elementwise(
-        node, {powers, sum}, [](Elements in) { return in[0] / in[1]; }));
-  Value logarithm = elementwise(
-      node, sum, [](Elements in) { return apply<math::LogOp>(in[0]); });
+    return node.setOutputs(
+        elementwise(node, {powers, sum(powers)},
+                    [](Elements in) { return in[0] / in[1]; }));
+
+  // The peaks' ones are summed apart, or they would swallow the small terms
+  // that are all there is to a log-probability near 0.
+  Value ones = elementwise(node, {x, peak}, [](Elements in) {
+    return select(in[0] == in[1], in[0].like(1), 0);
+  });
+  Value small = elementwise(node, {powers, ones},
+                            [](Elements in) { return in[0] - in[1]; });
+  Value logarithm = elementwise(node, {sum(small), sum(ones)}, [](Elements in) {
+    return apply<math::Log1pOp>(in[0] + (in[1] - 1));
+  });
   return node.setOutputs(
       elementwise(node, {x, peak, logarithm},
                   [](Elements in) { return in[0] - in[1] - in[2]; }));

@@ -12,18 +12,6 @@
 using namespace mlir;
 using namespace mlir::mx::importer;
 
-/// Returns how an update meets the element in its place, unless it replaces it.
-static std::optional<Reduction> getReduction(Node &node) {
-  bool isBool = getElementType(node.getInput(0)).isInteger(1);
-  return llvm::StringSwitch<std::optional<Reduction>>(
-             node.getChoice("reduction", {"none", "add", "mul", "max", "min"}))
-      .Case("add", isBool ? Reduction::Max : Reduction::Sum)
-      .Case("mul", Reduction::Product)
-      .Case("max", Reduction::Max)
-      .Case("min", Reduction::Min)
-      .Default(std::nullopt);
-}
-
 static Value updateElement(Node &node, Value data, ArrayRef<Expr> at,
                            Expr update, std::optional<Reduction> kind) {
   if (kind)
@@ -64,23 +52,22 @@ static Expr readIndex(Node &node, Value indexes, ArrayRef<Expr> at, Expr size) {
                       size);
 }
 
-static LogicalResult importScatterElements(Node &node) {
-  Value data = node.getInput(0), indexes = node.getInput(1);
-  std::optional<Reduction> kind = getReduction(node);
+static Value scatterElements(Node &node, Value data, Value updates,
+                             std::optional<Reduction> kind) {
+  Value indexes = node.getInput(1);
   FailureOr<int64_t> axis = node.getAxis("axis", getRank(data), 0);
   if (failed(axis) || failed(requireElementIndexes(node, data, indexes, *axis)))
-    return failure();
-  Value updates =
-      node.requireShape(node.getInput(2), node.getShape(indexes), "updates");
+    return {};
+  updates = node.requireShape(updates, node.getShape(indexes), "updates");
   if (!updates)
-    return failure();
+    return {};
   Expr size = node.getSize(data, *axis);
-  return node.setOutputs(forEachIndex(
-      node, data, node.getShape(updates), [&](Value soFar, Shape at) {
-        Expr update = extract(node, updates, at);
-        at[*axis] = readIndex(node, indexes, at, size);
-        return updateElement(node, soFar, at, update, kind);
-      }));
+  return forEachIndex(node, data, node.getShape(updates),
+                      [&](Value soFar, Shape at) {
+                        Expr update = extract(node, updates, at);
+                        at[*axis] = readIndex(node, indexes, at, size);
+                        return updateElement(node, soFar, at, update, kind);
+                      });
 }
 
 /// Returns the box that constant indices list in row-major order, which is how
@@ -112,44 +99,92 @@ static std::optional<Box> matchBox(Node &node, Value data, Value indexes,
   return rest.empty() ? std::optional(box) : std::nullopt;
 }
 
-static LogicalResult importScatterND(Node &node) {
-  Value data = node.getInput(0), indexes = node.getInput(1);
-  std::optional<Reduction> kind = getReduction(node);
+static Value scatterSlices(Node &node, Value data, Value updates,
+                           std::optional<Reduction> kind) {
+  Value indexes = node.getInput(1);
   FailureOr<int64_t> length = getTupleLength(node, indexes, getRank(data));
   if (failed(length))
-    return failure();
+    return {};
   Shape sizes = node.getShape(data), tuples = node.getShape(indexes);
   tuples.pop_back();
   Shape shape = tuples;
   shape.append(sizes.begin() + *length, sizes.end());
-  Value updates = node.requireShape(node.getInput(2), shape, "updates");
+  updates = node.requireShape(updates, shape, "updates");
   if (!updates)
-    return failure();
+    return {};
   if (std::optional<Box> box = matchBox(node, data, indexes, *length))
-    return node.setOutputs(updateBox(*box, updates, kind));
+    return updateBox(*box, updates, kind);
 
+  return forEachIndex(node, data, tuples, [&](Value soFar, Shape at) {
+    Shape target;
+    for (int64_t component : llvm::seq(*length)) {
+      Shape entry = at;
+      entry.push_back(component);
+      target.push_back(readIndex(node, indexes, entry, sizes[component]));
+    }
+    if (*length == getRank(data))
+      return updateElement(node, soFar, target, extract(node, updates, at),
+                           kind);
+    Box from(node, updates), to(node, soFar);
+    for (auto [dim, index] : llvm::enumerate(at))
+      from.pick(dim, index);
+    for (auto [dim, index] : llvm::enumerate(target))
+      to.pick(dim, index);
+    return updateBox(to, from.extract(), kind);
+  });
+}
+
+/// An update replaces the element in its place, unless there is a reduction.
+using ScatterFn = Value (*)(Node &, Value data, Value updates,
+                            std::optional<Reduction>);
+
+/// Averages each element with its updates. Integers are summed in 64 bits, and
+/// round down.
+static Value scatterMean(Node &node, ScatterFn scatter) {
+  Value data = node.getInput(0), updates = node.getInput(2);
+  Type element = getElementType(data);
+  Type wide = element.isFloat() ? element : node.getI64Type();
+  auto widen = [&](Value tensor) {
+    return elementwise(node, tensor,
+                       [&](Elements in) { return convert(node, in[0], wide); });
+  };
+  auto ones = [&](Value like) {
+    return fill(node, node.getShape(like), 1, wide);
+  };
+  Value sums = scatter(node, widen(data), widen(updates), Reduction::Sum);
+  Value counts = scatter(node, ones(data), ones(updates), Reduction::Sum);
+  if (node.hasFailed())
+    return {};
+  return elementwise(node, {sums, counts}, [&](Elements in) {
+    Expr mean = in[0] / in[1];
+    if (element.isFloat())
+      return mean;
+    return convert(node, select(in[0] % in[1] < 0, mean - 1, mean), element);
+  });
+}
+
+static LogicalResult importScatter(Node &node, ScatterFn scatter) {
+  StringRef name =
+      node.getChoice("reduction", {"none", "add", "mul", "max", "min", "mean"});
+  bool isBool = getElementType(node.getInput(0)).isInteger(1);
+  if (name == "mean" && isBool)
+    return node.refuse() << "booleans have no mean";
+  if (name == "mean")
+    return node.setOutputs(scatterMean(node, scatter));
+  auto kind = llvm::StringSwitch<std::optional<Reduction>>(name)
+                  .Case("add", isBool ? Reduction::Max : Reduction::Sum)
+                  .Case("mul", Reduction::Product)
+                  .Case("max", Reduction::Max)
+                  .Case("min", Reduction::Min)
+                  .Default(std::nullopt);
   return node.setOutputs(
-      forEachIndex(node, data, tuples, [&](Value soFar, Shape at) {
-        Shape target;
-        for (int64_t component : llvm::seq(*length)) {
-          Shape entry = at;
-          entry.push_back(component);
-          target.push_back(readIndex(node, indexes, entry, sizes[component]));
-        }
-        if (*length == getRank(data))
-          return updateElement(node, soFar, target, extract(node, updates, at),
-                               kind);
-        Box from(node, updates), to(node, soFar);
-        for (auto [dim, index] : llvm::enumerate(at))
-          from.pick(dim, index);
-        for (auto [dim, index] : llvm::enumerate(target))
-          to.pick(dim, index);
-        return updateBox(to, from.extract(), kind);
-      }));
+      scatter(node, node.getInput(0), node.getInput(2), kind));
 }
 
 void mx::importer::addScatterOperators(OperatorTable &table) {
-  table.add("Scatter", "TIT", importScatterElements);
-  table.add("ScatterElements", "TIT", importScatterElements);
-  table.add("ScatterND", "TIT", importScatterND);
+  for (StringRef name : {"Scatter", "ScatterElements"})
+    table.add(name, "TIT",
+              [](Node &node) { return importScatter(node, scatterElements); });
+  table.add("ScatterND", "TIT",
+            [](Node &node) { return importScatter(node, scatterSlices); });
 }
