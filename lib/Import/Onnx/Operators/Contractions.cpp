@@ -136,7 +136,7 @@ static LogicalResult importMatMul(Node &node) {
 static LogicalResult importFusedMatMul(Node &node) {
   SmallVector<Value> inputs = node.getInputs();
   for (auto [input, flag] :
-       llvm::zip(inputs, ArrayRef{"transBatchA", "transBatchB"}))
+       llvm::zip(inputs, std::array{"transBatchA", "transBatchB"}))
     if (node.getFlag(flag) && getRank(input) > 2)
       input = moveAxis(node, input, 0, getRank(input) - 2);
   Value result = multiply(node, inputs[0], inputs[1], node.getFlag("transA"),
