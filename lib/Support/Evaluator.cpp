@@ -216,7 +216,8 @@ MaybeTensor Interpreter::computePad(tensor::PadOp op) {
 }
 
 /// Removes the dimensions of size 1 that a slice drops.
-static MaybeTensor dropDims(MaybeTensor view, llvm::SmallBitVector dropped) {
+static MaybeTensor dropDimensions(MaybeTensor view,
+                                  llvm::SmallBitVector dropped) {
   for (size_t dim = dropped.size(); view && dim--;) {
     if (dropped[dim]) {
       view->sizes.erase(&view->sizes[dim]);
@@ -266,12 +267,14 @@ MaybeTensor Interpreter::compute(Operation *op) {
         return reshape(source, sizes);
       })
       .Case([&](tensor::ExtractSliceOp op) {
-        return dropDims(slice(get(op.getSource()), op), op.getDroppedDims());
+        return dropDimensions(slice(get(op.getSource()), op),
+                              op.getDroppedDims());
       })
       .Case([&](tensor::InsertSliceOp op) -> MaybeTensor {
         MaybeTensor whole = copy(get(op.getDest()));
         MaybeTensor part =
-            whole ? dropDims(slice(*whole, op), op.getDroppedDims()) : whole;
+            whole ? dropDimensions(slice(*whole, op), op.getDroppedDims())
+                  : whole;
         if (!part || part->sizes != get(op.getSource()).sizes)
           return std::nullopt;
         part->assign(get(op.getSource()));

@@ -16,7 +16,7 @@ using namespace mlir::mx::importer;
 /// These bound the work, which nesting could make exponential.
 static constexpr int64_t kImportsPerNode = 32;
 static constexpr int64_t kSpareImports = 20'000;
-static constexpr int64_t kMaxDepth = 4 * kMaxNesting;
+static constexpr int64_t kMaxImportDepth = 4 * kMaxNesting;
 
 Importer::Importer(const Model &model, MLIRContext *context)
     : model(model), context(context), values(model.numValues),
@@ -70,7 +70,7 @@ FailureOr<Values> Importer::importNodes(Block *block, Cursor cursor) {
   llvm::SaveAndRestore nested(depth, depth + 1);
   while (cursor.next < cursor.end) {
     Node node(*this, block, cursor.graph.nodes[cursor.next++], cursor);
-    if (--nodesLeft < 0 || depth > kMaxDepth)
+    if (--nodesLeft < 0 || depth > kMaxImportDepth)
       return node.report(Fault::Unknown)
              << "too many ranks and sizes depend on control flow";
     if (failed(node.import()))

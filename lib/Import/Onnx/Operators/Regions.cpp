@@ -12,7 +12,7 @@ using namespace mlir;
 using namespace mlir::mx::importer;
 
 /// How long a chain of arithmetic may be hoisted.
-static constexpr int kMaxDepth = 128;
+static constexpr int kMaxHoistDepth = 128;
 
 Draft::Draft(Node &node)
     : holder(scf::ExecuteRegionOp::create(node, TypeRange())) {
@@ -30,7 +30,7 @@ bool Draft::hoist(Value value, int depth) {
   if (!value || value.getParentBlock() != getBlock())
     return true;
   Operation *op = value.getDefiningOp();
-  if (!op || depth == kMaxDepth || !isScalarArithmetic(op) ||
+  if (!op || depth == kMaxHoistDepth || !isScalarArithmetic(op) ||
       !llvm::all_of(op->getOperands(),
                     [&](Value operand) { return hoist(operand, depth + 1); }))
     return false;
