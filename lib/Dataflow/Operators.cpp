@@ -6,6 +6,7 @@
 
 #include "Operators.h"
 
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
 
@@ -72,6 +73,37 @@ bool mx::dataflow::isFree(OperatorOp op) {
 StringRef mx::dataflow::getNodeName(Operation *op) {
   auto name = op->getLoc()->findInstanceOf<NameLoc>();
   return name ? name.getName().getValue() : "";
+}
+
+/// Returns whether `op` pads, or spreads constants over a tensor of any size.
+static bool isPreparation(Operation *op, const Weights &weights) {
+  auto spread = dyn_cast<linalg::LinalgOp>(op);
+  if (!spread)
+    return isa<tensor::PadOp>(op);
+  return op->getNumResults() == 1 &&
+         spread.getDpsInits()[0].getDefiningOp<tensor::EmptyOp>() &&
+         llvm::all_of(spread.getDpsInputs(),
+                      [&](Value input) { return weights.contains(input); });
+}
+
+/// Source nodes may have come to share a padded input or the first value of a
+/// sum. Each gets its own again, or one would seem to depend on another.
+static void unsharePreparations(Block &body, const Weights &weights) {
+  for (Operation &op : body) {
+    auto isOwn = [&](Operation *user) { return user->getLoc() == op.getLoc(); };
+    if (weights.contains(&op) || !isPreparation(&op, weights) ||
+        llvm::none_of(op.getUsers(), isOwn))
+      continue;
+    for (OpOperand &use : llvm::make_early_inc_range(op.getUses())) {
+      Operation *user = use.getOwner();
+      if (isOwn(user) || user->getBlock() != &body ||
+          user->hasTrait<OpTrait::IsTerminator>() || isa<PackOp>(user))
+        continue;
+      Operation *copy = OpBuilder(user).clone(op);
+      copy->setLoc(user->getLoc());
+      use.set(copy->getResult(0));
+    }
+  }
 }
 
 namespace {
@@ -199,6 +231,7 @@ private:
 } // namespace
 
 void mx::dataflow::formOperators(Block &body, const Weights &weights) {
+  unsharePreparations(body, weights);
   OperatorFormer former(weights);
   SmallVector<Operation *> constants, empties;
   for (Operation &op : body.without_terminator()) {
