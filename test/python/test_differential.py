@@ -4,7 +4,7 @@ import mxlstm
 import numpy as np
 import pytest
 from layers import make_layer, run_onnxruntime
-from session_models import assert_close
+from session_models import assert_close, parse
 
 BATCHES = [1, 5, 7]
 sizes = pytest.mark.parametrize("hidden", [1, 3, 36, 257])
@@ -46,3 +46,10 @@ def test_dynamic_length_and_batch(backend, hidden):
 def test_two_threads(batch):
     runs = [(9, n) for n in ([1, 2, 13] if batch == "N" else [batch])]
     compare(np.random.default_rng(2), (9, batch, 70), 257, runs, threads=2)
+
+
+def test_inlined_kernels_see_each_others_stores():
+    graph = "g (int64[2] x) => (int64[2] v, int64[2] i) { v, i = TopK(x, k) }"
+    session = mxlstm.InferenceSession(parse(graph, k=np.array([2])).SerializeToString())
+    values, indexes = session.run(None, {"x": np.array([5, 11])})
+    assert (values.tolist(), indexes.tolist()) == ([11, 5], [1, 0])
