@@ -156,7 +156,7 @@ void Translator::setWindow(Instruction &convolution, linalg::LinalgOp op) {
 }
 
 /// A product, the addition of a bias and perhaps an activation, as `ClaimDense`
-/// claims them, are one call of oneDNN.
+/// claims them, are one instruction.
 ValueId Translator::translateDense(OperatorOp dense) {
   SmallVector<OperatorOp> members(dense.getOps<OperatorOp>());
   auto product =

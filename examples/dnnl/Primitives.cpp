@@ -53,15 +53,14 @@ static void create(Primitive &out, const primitive_desc &description) {
                                         description.get_engine()};
 }
 
-/// Adds to the result, and then applies the activation.
+/// Adds to the result, and then applies any activation but Relu.
 static primitive_attr getEpilogue(Activation activation) {
-  constexpr algorithm kFunctions[] = {algorithm::undef, algorithm::eltwise_relu,
-                                      algorithm::eltwise_tanh,
-                                      algorithm::eltwise_logistic};
   post_ops epilogue;
   epilogue.append_sum();
-  if (activation != Activation::None)
-    epilogue.append_eltwise(1, kFunctions[int(activation)], 0, 0);
+  if (activation == Activation::Tanh)
+    epilogue.append_eltwise(1, algorithm::eltwise_tanh, 0, 0);
+  if (activation == Activation::Sigmoid)
+    epilogue.append_eltwise(1, algorithm::eltwise_logistic, 0, 0);
   primitive_attr attributes = getAttributes();
   attributes.set_post_ops(epilogue);
   return attributes;

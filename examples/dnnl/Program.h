@@ -22,8 +22,8 @@ inline constexpr int32_t kNone = -1;
 /// instruction.
 using ValueId = int32_t;
 
-/// `constant`, times the dimensions [first, first + count) of `value` if that
-/// is a tensor, or times `value` itself if it is a scalar.
+/// The product of the dimensions [first, first + count) of `value` if that is a
+/// tensor, `value` itself if it is a scalar, and `constant` if it is absent.
 struct Size {
   int64_t constant = 1;
   ValueId value = kNone;

@@ -125,7 +125,12 @@ private:
       return initialize(call, id);
     case Opcode::Product:
       initialize(call, id);
-      return launch(call, step, prepareProduct);
+      launch(call, step, prepareProduct);
+      // oneDNN's own Relu would turn a NaN into 0.
+      if (instruction.activation == Activation::Relu)
+        for (float &element : storage[id])
+          element = element < 0 ? 0 : element;
+      return;
     case Opcode::Convolution:
       initialize(call, id);
       return launch(call, step, prepareConvolution);

@@ -88,7 +88,22 @@ def test_product_or_convolution(x, nodes, w, offloaded):
     model = parse(
         f"g (float[{sizes}] x) => (float[] y) {{ {nodes} }}", w=normal(*w), b=normal(6)
     )
-    check(model, [{"x": normal(*x, seed=1)}], offloaded)
+    clean, spoilt = normal(*x, seed=1), normal(*x, seed=2)
+    spoilt.flat[0] = np.nan
+    check(model, [{"x": clean}, {"x": spoilt}], offloaded)
+
+
+def test_twin_layers_are_separate_operators():
+    graph = """g (float[n, 2, 5] x) => (float[] a, float[] b, float[] c, float[] d) {
+        p = MatMul(x, w1)  s = Add(p, bias)  a = Tanh(s)
+        q = MatMul(x, w2)  t = Add(q, bias)  b = Sigmoid(t)
+        c = Conv<pads = [1, 1]>(x, f1, bias)
+        d = Conv<pads = [1, 1]>(x, f2, bias)
+    }"""
+    weights = {f"w{i}": normal(5, 3, seed=i) for i in (1, 2)}
+    filters = {f"f{i}": normal(3, 2, 3, seed=i) for i in (1, 2)}
+    model = parse(graph, bias=normal(3), **weights, **filters)
+    check(model, [{"x": normal(4, 2, 5)}], ["Dense", "Dense", "Conv", "Conv"])
 
 
 def test_only_its_models_need_onednn(tmp_path):
