@@ -82,13 +82,9 @@ static void adopt(llvm::Module &kernels, const llvm::Module &destination) {
         function.getAttributes().removeFnAttributes(function.getContext()));
     function.addFnAttr(llvm::Attribute::AlwaysInline);
     function.addFnAttr(llvm::Attribute::NoUnwind);
-    for (llvm::Instruction &instruction : llvm::instructions(function)) {
-      // Halide says that buffers of different names never alias. Once kernels
-      // are inlined, one's output is the next one's input.
-      instruction.setMetadata(llvm::LLVMContext::MD_tbaa, nullptr);
+    for (llvm::Instruction &instruction : llvm::instructions(function))
       if (isa<llvm::FPMathOperator>(instruction))
         instruction.setHasAllowContract(true);
-    }
   }
 }
 
