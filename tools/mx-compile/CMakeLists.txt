@@ -1,1 +1,1 @@
-mx_add_tool(mx-compile mx-compile.cpp)
+mx_add_tool(mx-compile mx-compile.cpp Tune.cpp)

@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Tune.h"
 #include "mx/Driver/Compiler.h"
 #include "mx/Driver/Tool.h"
 #include "mx/Support/Files.h"
@@ -28,6 +29,10 @@ static cl::opt<std::string>
 static cl::opt<std::string>
     modelName("name", cl::value_desc("NAME"), cl::cat(getToolCategory()),
               cl::desc("Export NAME_model; the output's stem by default"));
+static cl::opt<std::string> tuneSeconds(
+    "tune", cl::value_desc("SECONDS"), cl::ValueOptional,
+    cl::cat(getToolCategory()),
+    cl::desc("Time other schedules, for 60 s by default, and save the choice"));
 static cl::opt<Emit> emit(
     "emit", cl::init(EmitLibrary), cl::cat(getToolCategory()),
     cl::desc("Write text instead, by default to standard output"),
@@ -66,6 +71,19 @@ static FailureOr<CodeKind> getCodeKind(const Invocation &invocation) {
          << "expected -o with a file that ends in .so or .a, or else --emit";
 }
 
+static FailureOr<std::string> runTuner(Invocation &invocation,
+                                       llvm::MemoryBufferRef model) {
+  double seconds = 60;
+  if (!tuneSeconds.empty() &&
+      (!llvm::to_float(tuneSeconds, seconds) || !(seconds >= 0)))
+    return invocation.emitError()
+           << "--tune=" << tuneSeconds << ": expected a number of seconds";
+  if (emit != EmitLibrary)
+    return invocation.emitError() << "--tune cannot go with --emit";
+  TimingScope tuning = invocation.timing.nest("Tune");
+  return tune(invocation, model, seconds);
+}
+
 static LogicalResult compile(Invocation &invocation) {
   FailureOr<CodeKind> kind = getCodeKind(invocation);
   if (failed(kind))
@@ -82,10 +100,16 @@ static LogicalResult compile(Invocation &invocation) {
   if (llvm::sys::fs::equivalent(inputPath, path))
     return invocation.emitError() << "-o " << path << " is the model itself";
 
-  TimingScope loading = invocation.timing.nest("Load");
   std::unique_ptr<llvm::MemoryBuffer> file;
   if (failed(invocation.report(readFile(inputPath).moveInto(file))))
     return failure();
+  FailureOr<std::string> tuning = tuneSeconds.getNumOccurrences()
+                                      ? runTuner(invocation, *file)
+                                      : std::string();
+  if (failed(tuning))
+    return failure();
+
+  TimingScope loading = invocation.timing.nest("Load");
   OwningOpRef<ModuleOp> module =
       loadModel(*file, &invocation.context, invocation.options);
   if (!module)
@@ -110,8 +134,11 @@ static LogicalResult compile(Invocation &invocation) {
     return failure();
   SmallVector<OutputFile> files = {
       {path, model->code->getBuffer(), kind == CodeKind::SharedLibrary}};
+  std::string stem = path.substr(0, path.rfind('.'));
   if (emit == EmitLibrary)
-    files.push_back({path.substr(0, path.rfind('.')) + ".h", model->header});
+    files.push_back({stem + ".h", model->header});
+  if (!tuning->empty())
+    files.push_back({stem + ".tuning", *tuning});
   return invocation.report(writeFiles(files));
 }
 
