@@ -111,28 +111,6 @@ static bool isRearrangement(Operation *op) {
          });
 }
 
-void autodiff::simplifyPrimal(ModuleOp module) {
-  inlineSingleCalls(module);
-  // A derivative is no longer the operator that a device would recognise.
-  module.walk([](Operation *op) {
-    op->removeAttr("mx.operator");
-    op->removeAttr("mx.attributes");
-  });
-  canonicalize(module);
-
-  // The gradient of a weight can leave a loop only if the loop uses that weight
-  // as it is. Broadcasts stay inside, where their sums are the smaller.
-  module.walk([](scf::ForOp loop) {
-    moveLoopInvariantCode(
-        loop.getLoopRegions(),
-        [&](Value value, Region *) {
-          return loop.isDefinedOutsideOfLoop(value);
-        },
-        [](Operation *op, Region *) { return isRearrangement(op); },
-        [&](Operation *op, Region *) { loop.moveOutOfLoop(op); });
-  });
-}
-
 /// Prunes loops from the last and outermost, since that frees the others.
 static void pruneLoops(Block &block) {
   for (Operation &each : llvm::make_early_inc_range(llvm::reverse(block))) {
@@ -147,6 +125,30 @@ static void pruneLoops(Block &block) {
       for (Block &inner : region)
         pruneLoops(inner);
   }
+}
+
+void autodiff::simplifyPrimal(ModuleOp module) {
+  inlineSingleCalls(module);
+  // A derivative is no longer the operator that a device would recognise.
+  module.walk([](Operation *op) {
+    op->removeAttr("mx.operator");
+    op->removeAttr("mx.attributes");
+  });
+  // Once checkpoints have nested a loop, an unread output would look alive.
+  pruneLoops(*module.getBody());
+  canonicalize(module);
+
+  // The gradient of a weight can leave a loop only if the loop uses that weight
+  // as it is. Broadcasts stay inside, where their sums are the smaller.
+  module.walk([](scf::ForOp loop) {
+    moveLoopInvariantCode(
+        loop.getLoopRegions(),
+        [&](Value value, Region *) {
+          return loop.isDefinedOutsideOfLoop(value);
+        },
+        [](Operation *op, Region *) { return isRearrangement(op); },
+        [&](Operation *op, Region *) { loop.moveOutOfLoop(op); });
+  });
 }
 
 void autodiff::simplifyDerivative(ModuleOp module) {
