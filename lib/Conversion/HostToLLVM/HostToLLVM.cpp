@@ -71,6 +71,13 @@ static LogicalResult expandIntegerPower(math::IPowIOp op,
   return success();
 }
 
+/// Upstream lowers `math.isnan` and `math.isfinite`, but not this.
+static LogicalResult expandIsInf(math::IsInfOp op, PatternRewriter &rewriter) {
+  rewriter.replaceOpWithNewOp<LLVM::IsFPClass>(op, op.getType(),
+                                               op.getOperand(), llvm::fcInf);
+  return success();
+}
+
 /// Offers `patterns` each op of `functions` once, from last to first. Splitting
 /// a block moves all that follows, which would be quadratic in the other order.
 static void applyBackwards(ArrayRef<Operation *> functions,
@@ -174,6 +181,7 @@ struct ConvertHostToLLVMPass final
 
     RewritePatternSet expansions(context);
     expansions.add(expandIntegerPower);
+    expansions.add(expandIsInf);
     arith::populateCeilFloorDivExpandOpsPatterns(expansions);
     arith::populateExpandBFloat16Patterns(expansions);
     applyBackwards(functions, std::move(expansions));

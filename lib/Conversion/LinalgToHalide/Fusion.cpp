@@ -20,7 +20,7 @@ using namespace mlir::mx;
 
 /// Halide's time grows faster than the size of a kernel.
 static constexpr size_t kMaxMembers = 64;
-static constexpr size_t kMaxReductions = 4;
+static constexpr size_t kMaxReductions = 8;
 
 /// Returns whether `op` writes one scalar everywhere, as `memset` does.
 static bool isFill(linalg::GenericOp op) {
