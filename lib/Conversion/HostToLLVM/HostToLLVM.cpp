@@ -171,7 +171,11 @@ struct ConvertHostToLLVMPass final
     for (auto kernel : module.getOps<halide::KernelOp>())
       buildLauncher(kernel, globals);
     SmallVector<Operation *> functions;
+    // Upstream's conversion forgets `no_inline`.
+    DenseSet<StringRef> opaque;
     for (auto function : module.getOps<func::FuncOp>()) {
+      if (function.getNoInline())
+        opaque.insert(function.getName());
       functions.push_back(function);
       if (function != main && !function.isExternal())
         function->setAttr(
@@ -211,6 +215,9 @@ struct ConvertHostToLLVMPass final
     });
     if (failed(applyFullConversion(functions, target, std::move(patterns))))
       return signalPassFailure();
+    for (auto function : module.getOps<LLVM::LLVMFuncOp>())
+      if (opaque.contains(function.getName()))
+        function.setNoInline(true);
     lowerAssertions(module.lookupSymbol<LLVM::LLVMFuncOp>(host::kMainName),
                     globals);
   }

@@ -55,6 +55,8 @@ public:
         b, getLauncherName(kernel.getSymName()),
         b.getFunctionType({pointer, b.getI64Type(), b.getI64Type()}, {}));
     launcher.setPrivate();
+    // Halide tells LLVM that buffers of different names never alias, which
+    // holds within a kernel but not between two.
     launcher.setNoInline(true);
     b.setInsertionPointToEnd(launcher.addEntryBlock());
     closure = launcher.getArgument(0);
