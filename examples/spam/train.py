@@ -19,9 +19,12 @@ HERE = Path(__file__).resolve().parent
 BATCH = 16
 #: Training reads no more of a text than this, so that a batch stays small.
 MAX_STEPS = 1024
-LEARNING_RATE = 0.01
+#: Each row of the table is seldom read, so it learns faster than other weights.
+TABLE_RATE, RATE = 0.03, 0.003
 #: The share of characters that training replaces, so that no one gram decides.
 NOISE = 0.1
+#: The share of hidden units that each batch is scored without.
+DROPOUT = 0.5
 
 Array = NDArray[Any]
 Arrays = dict[str, Array]
@@ -66,12 +69,12 @@ def draw_batches(
 class Adam:
     """Kingma and Ba's optimiser, for one array, which it updates in place."""
 
-    def __init__(self, weight: Array) -> None:
-        self.weight = np.atleast_2d(weight)
+    def __init__(self, weight: Array, rate: float) -> None:
+        self.weight, self.rate = np.atleast_2d(weight), rate
         self.mean, self.square = np.zeros((2, *self.weight.shape), np.float32)
         self.steps = 0
 
-    def step(self, gradient: Array, rate: float) -> None:
+    def step(self, gradient: Array, decay: float) -> None:
         gradient = np.atleast_2d(gradient)
         # A batch reads few rows of the table, and the others are left alone.
         rows = np.flatnonzero(np.einsum("ij,ij->i", gradient, gradient))
@@ -79,7 +82,9 @@ class Adam:
         self.mean[rows] = mean = 0.9 * self.mean[rows] + 0.1 * gradient[rows]
         square = 0.999 * self.square[rows] + 0.001 * gradient[rows] ** 2
         self.square[rows] = square
-        rate *= math.sqrt(1 - 0.999**self.steps) / (1 - 0.9**self.steps)
+        rate = (
+            self.rate * decay * math.sqrt(1 - 0.999**self.steps) / (1 - 0.9**self.steps)
+        )
         self.weight[rows] -= rate * mean / (np.sqrt(square) + 1e-8)
 
 
@@ -90,16 +95,21 @@ def train(texts: Sequence[Array], is_spam: Array, epochs: int, seed: int) -> Arr
         model = write_model("loss.mlir", Path(scratch, "loss.mlir"), {})
         adjoint = mxlstm.InferenceSession(model, mode="adjoint", wrt=list(weights))
     wanted = ["loss", *(f"d_{name}" for name in weights)]
-    optimizers = [Adam(weight) for weight in weights.values()]
+    optimizers = [
+        Adam(w, TABLE_RATE if n == "table" else RATE) for n, w in weights.items()
+    ]
     signs = np.where(is_spam, 1, -1).astype(np.float32)
 
     for epoch in range(epochs):
         total = 0.0
         for batch in draw_batches(texts, signs, rng):
             batch["d_loss"] = np.full_like(batch["signs"], 1 / BATCH)
-            losses, *gradients = adjoint.run(wanted, batch | weights)
+            kept = (rng.random(32) >= DROPOUT) / np.float32(1 - DROPOUT)
+            batch["readout"] = weights["readout"] * kept
+            losses, *gradients = adjoint.run(wanted, weights | batch)
+            gradients[list(weights).index("readout")] *= kept
             for optimizer, gradient in zip(optimizers, gradients, strict=True):
-                optimizer.step(gradient, LEARNING_RATE * (1 - epoch / epochs))
+                optimizer.step(gradient, 1 - epoch / epochs)
             total += losses.sum()
         print(f"epoch {epoch + 1}/{epochs}: loss {total / len(texts):.4f}", flush=True)
     return weights
@@ -153,7 +163,7 @@ def main() -> None:
         help="label<TAB>text lines",
     )
     add("--train", type=int, metavar="N", help="train on the first N (three quarters)")
-    add("--epochs", type=int, default=10)
+    add("--epochs", type=int, default=6)
     add("--seed", type=int, default=0)
     add("--output", type=Path, default=Path("build/spam"), help="the library's folder")
     try:
