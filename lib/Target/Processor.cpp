@@ -7,6 +7,7 @@
 #include "mx/Target/Processor.h"
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/TargetParser/Host.h"
 #include "llvm/TargetParser/Triple.h"
@@ -67,37 +68,51 @@ static Processor getNeon() {
           .l2Bytes = 512 * kKiB};
 }
 
+static Processor getAvx512Vnni() {
+  Processor processor = getAvx512();
+  // Halide has no name for VNNI alone. All else that it takes from this one is
+  // for bfloat16 arithmetic, which kernels only do if the target has it.
+  extend(processor, {"avx512vnni"}, "avx512_cannonlake-avx512_zen4");
+  return processor;
+}
+
+static Processor getAvx512Bf16() {
+  Processor processor = getAvx512Vnni();
+  processor.features.emplace_back("avx512bf16");
+  return processor;
+}
+
+static Processor getNeonDot() {
+  Processor processor = getNeon();
+  extend(processor, {"dotprod", "fullfp16"}, "arm_dot_prod-arm_fp16");
+  return processor;
+}
+
+/// Each architecture's targets, from the least to the most capable.
+static constexpr std::pair<StringLiteral, Processor (*)()> kTargets[] = {
+    {"sse2", getSse2},
+    {"avx2", getAvx2},
+    {"avx512", getAvx512},
+    {"avx512-vnni", getAvx512Vnni},
+    {"avx512-bf16", getAvx512Bf16},
+    {"neon", getNeon},
+    {"neon-dot", getNeonDot}};
+
 static llvm::Expected<Processor> getHost() {
   llvm::StringMap<bool> available = llvm::sys::getHostCPUFeatures();
-  auto hasAll = [&](const auto &features) {
-    return llvm::all_of(features,
-                        [&](StringRef name) { return available.lookup(name); });
-  };
-  Processor processor;
-  auto extendIfAvailable = [&](ArrayRef<StringRef> features, StringRef halide) {
-    if (hasAll(features))
-      extend(processor, features, halide);
-  };
-
   llvm::Triple triple(llvm::sys::getProcessTriple());
-  if (triple.isAArch64()) {
-    processor = getNeon();
-    extendIfAvailable({"dotprod"}, "arm_dot_prod");
-  } else if (triple.getArch() != llvm::Triple::x86_64) {
+  Processor processor;
+  for (auto [name, describe] : kTargets) {
+    Processor candidate = describe();
+    if (llvm::Triple(candidate.triple).getArch() == triple.getArch() &&
+        llvm::all_of(candidate.features, [&](StringRef feature) {
+          return available.lookup(feature);
+        }))
+      processor = candidate;
+  }
+  if (processor.triple.empty())
     return llvm::createStringError("mx cannot compile for this host, " +
                                    triple.str());
-  } else if (hasAll(getAvx512().features)) {
-    processor = getAvx512();
-    // Halide has no name for AVX512-VNNI without the rest of these.
-    extendIfAvailable({"avx512vnni", "avx512bf16", "avx512ifma", "avx512vbmi",
-                       "avx512vbmi2", "avx512bitalg", "avx512vpopcntdq",
-                       "gfni"},
-                      "avx512_cannonlake-avx512_zen4");
-  } else if (hasAll(getAvx2().features)) {
-    processor = getAvx2();
-  } else {
-    processor = getSse2();
-  }
 
   processor.tuning = llvm::sys::getHostCPUName();
   if (long bytes = sysconf(_SC_LEVEL1_DCACHE_SIZE); bytes > 0)
@@ -110,15 +125,10 @@ static llvm::Expected<Processor> getHost() {
 llvm::Expected<Processor> Processor::lookup(StringRef name) {
   if (name == "host")
     return getHost();
-  if (name == "sse2")
-    return getSse2();
-  if (name == "avx2")
-    return getAvx2();
-  if (name == "avx512")
-    return getAvx512();
-  if (name == "neon")
-    return getNeon();
+  for (auto [known, describe] : kTargets)
+    if (name == known)
+      return describe();
   return llvm::createStringError(
-      "unknown target '" + name +
-      "'; expected host, sse2, avx2, avx512 or neon");
+      "unknown target '" + name + "'; expected one of host, " +
+      llvm::join(llvm::make_first_range(kTargets), ", "));
 }

@@ -29,7 +29,7 @@ struct Processor {
   int64_t l1Bytes;
   int64_t l2Bytes;
 
-  /// Looks up a value of `--target`: host, sse2, avx2, avx512 or neon.
+  /// Looks up a value of `--target`, such as host or avx2.
   static llvm::Expected<Processor> lookup(StringRef name);
 };
 
