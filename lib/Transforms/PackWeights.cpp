@@ -196,7 +196,9 @@ private:
   bool hasDotGroup(OpOperand *weights) {
     auto loop = dyn_cast<AffineDimExpr>(
         op.getMatchingIndexingMap(weights).getResults().back());
-    int64_t bytes = getElementBytes(getElementTypeOrSelf(weights->get()));
+    int64_t bytes = 1;
+    for (Value input : op.getDpsInputs())
+      bytes = std::max(bytes, getElementBytes(getElementTypeOrSelf(input)));
     return loop && isReduction(loop.getPosition()) && bytes < 4 &&
            op.getShape(weights).back() == 4 / bytes;
   }

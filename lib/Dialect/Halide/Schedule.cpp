@@ -113,7 +113,13 @@ private:
     ComputeAtOp::create(b, partial.getPure(), innermost, output);
     VectorizeOp::create(b, partial.getPure(), "lane");
     VectorizeOp::create(b, partial.getUpdate(), "lane");
-    UnrollOp::create(b, update, k + "i");
+    // Halide only reduces across lanes where the order cannot matter.
+    if (isa<FloatType>(update.getValues().front().getType())) {
+      UnrollOp::create(b, update, k + "i");
+    } else {
+      AtomicOp::create(b, update);
+      VectorizeOp::create(b, update, k + "i");
+    }
   }
 
   /// Cuts the output into tiles, with the vector's loop outermost so that one
@@ -148,8 +154,12 @@ private:
   /// fills one lane, which is what dot-product instructions consume.
   bool isDotProduct(UpdateOp update) {
     Value rvar = update.getRvars().back();
-    return llvm::any_of(StageWork(update).accesses, [&](const Access &access) {
-      int64_t bytes = getElementBytes(access.buffer.getType().getElementType());
+    StageWork work(update);
+    int64_t bytes = 1;
+    for (const Access &access : work.accesses)
+      bytes = std::max(
+          bytes, getElementBytes(access.buffer.getType().getElementType()));
+    return llvm::any_of(work.accesses, [&](const Access &access) {
       return bytes < 4 && getExtent(rvar) == 4 / bytes &&
              access.getStride(rvar) == 1 &&
              access.getStride(plan.vector) == getExtent(rvar);

@@ -30,6 +30,14 @@ struct Batch {
   std::unique_ptr<llvm::MemoryBuffer> bitcode;
 };
 
+/// Halide warns of what a user cannot change, such as emulated 16-bit floats.
+struct QuietReporter final : Halide::CompileTimeErrorReporter {
+  void warning(const char *) override {}
+  [[noreturn]] void error(const char *message) override {
+    throw Halide::CompileError(message);
+  }
+};
+
 } // namespace
 
 static LogicalResult compile(Batch &batch, const Processor &processor) {
@@ -45,12 +53,13 @@ static LogicalResult compile(Batch &batch, const Processor &processor) {
     Halide::Target target(
         processor.halideTarget +
         "-no_runtime-no_asserts-no_bounds_query-strict_float");
-    std::vector<Halide::Module> modules;
+    Halide::Module linked("kernels", target);
     for (ScheduleOp schedule : batch.schedules) {
       culprit = schedule;
-      modules.push_back(lowerSchedule(schedule, target));
+      Halide::Module lowered = lowerSchedule(schedule, target);
+      for (const auto &function : lowered.functions())
+        linked.append(function);
     }
-    Halide::Module linked = Halide::link_modules("kernels", modules);
     linked.set_any_strict_float(true);
     linked.compile({{Halide::OutputFileType::bitcode, std::string(path)}});
   } catch (const Halide::Error &error) {
@@ -96,6 +105,9 @@ static void internalize(llvm::Module &module, const llvm::StringSet<> &names) {
 
 LogicalResult halide::linkKernels(ModuleOp module, const Processor &processor,
                                   llvm::Module &destination) {
+  static QuietReporter reporter;
+  Halide::set_custom_compile_time_error_reporter(&reporter);
+
   SmallVector<ScheduleOp> schedules;
   for (KernelOp kernel : module.getOps<KernelOp>())
     llvm::append_range(schedules, kernel.getOps<ScheduleOp>());

@@ -78,6 +78,10 @@ class PipelineBuilder {
 public:
   Halide::Module run(ScheduleOp schedule, const Halide::Target &target) {
     kernel = schedule.getParentOp();
+    for (AtomicOp op : schedule.getOps<AtomicOp>())
+      if (auto update = op->getOperand(0).getDefiningOp<UpdateOp>();
+          update && isa<FloatType>(update.getValues().front().getType()))
+        relaxed.insert(update);
     for (auto all = kernel.getVars(); VarOp var : llvm::reverse(all))
       vars.emplace_back(var.getName().str());
     for (BlockArgument argument :
@@ -89,7 +93,10 @@ public:
     for (Operation &op : *schedule.getBody())
       apply(&op);
     return Halide::Pipeline(getFunc(kernel.getOutput()))
-        .compile_to_module(arguments, kernel.getFunctionName(schedule), target,
+        .compile_to_module(arguments, kernel.getFunctionName(schedule),
+                           relaxed.empty() ? target
+                                           : target.without_feature(
+                                                 Halide::Target::StrictFloat),
                            Halide::LinkageType::External);
   }
 
@@ -140,10 +147,12 @@ private:
     }
   }
 
-  void assign(Halide::Func func, ValueRange values) {
+  void assign(Halide::Func func, Operation *stage, ValueRange values) {
+    bool needsStrict = !relaxed.empty() && !relaxed.contains(stage);
     std::vector<Expr> elements;
     for (Value value : values)
-      elements.push_back(exprs.at(value));
+      elements.push_back(needsStrict ? Halide::strict_float(exprs.at(value))
+                                     : exprs.at(value));
     func(vars) = Halide::Tuple(elements);
   }
 
@@ -175,12 +184,12 @@ private:
         })
         .Case([&](FuncOp op) {
           Halide::Func func(op.getName().str());
-          assign(func, op.getValues());
+          assign(func, op, op.getValues());
           stages[op] = {func};
         })
         .Case([&](UpdateOp op) {
           Halide::Func func = getFunc(op.getStage());
-          assign(func, op.getValues());
+          assign(func, op, op.getValues());
           stages[op] = {func, getUpdateIndex(op)};
         })
         .Case([&](RefOp op) {
@@ -275,6 +284,9 @@ private:
   };
 
   KernelOp kernel;
+  /// The dot products of floats, which Halide only recognises without
+  /// `strict_float`. Beside one, each other stage asks for that itself.
+  DenseSet<Operation *> relaxed;
   /// Innermost first, as Halide lists dimensions.
   std::vector<Halide::Var> vars;
   std::vector<Halide::Argument> arguments;

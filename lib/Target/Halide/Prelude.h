@@ -61,6 +61,15 @@ inline Expr limit(Expr x, float low, float high) {
   return select(x > high, high, x);
 }
 
+/// Halide's own cast loses some NaNs, and on a target with VNNI it assumes
+/// AVX512-BF16.
+inline Expr roundToBFloat(const Expr &a) {
+  Expr bits = asUnsigned(a);
+  Expr rounded =
+      select(is_nan(a), bits | 0x400000, bits + 0x7fff + ((bits >> 16) & 1));
+  return reinterpret(BFloat(16), cast<uint16_t>(rounded >> 16));
+}
+
 /// Calls the C library, one lane at a time.
 inline Expr libm(const std::string &name, const std::vector<Expr> &arguments) {
   Type type = arguments.front().type();
