@@ -8,6 +8,7 @@
 #define MX_LIB_DRIVER_COMMANDLINE_H
 
 #include "mx/Driver/Options.h"
+#include "mx/Precision/Passes.h"
 #include "llvm/Support/CommandLine.h"
 
 namespace mlir::mx {
@@ -64,7 +65,8 @@ struct CompileFlags {
       Description("Apply a file's rewrite patterns")};
   llvm::cl::opt<std::string> target{
       "target", Value("processor"), llvm::cl::init("host"), compiling,
-      Description("host (the default), sse2, avx2, avx512 or neon")};
+      Description("host (the default), sse2, avx2, avx512, avx512-vnni, "
+                  "avx512-bf16, neon or neon-dot")};
   llvm::cl::opt<Backend> backend{
       "backend", llvm::cl::init(Backend::Halide), compiling,
       Description("How to generate code"),
@@ -82,6 +84,12 @@ struct CompileFlags {
       "chunk-rows", Value("N"), llvm::cl::init(LoweringOptions().chunkRows),
       compiling,
       Description("The rows of input to project at once; 0 hoists nothing")};
+  llvm::cl::opt<Precision> precision{
+      "precision", llvm::cl::init(Precision::F32), compiling,
+      Description("Trade accuracy for speed"), getPrecisionValues()};
+  llvm::cl::list<std::string> keptNodes{
+      "keep-f32", Value("NODE"), compiling,
+      Description("Exempt a node from --precision")};
 };
 
 } // namespace mlir::mx

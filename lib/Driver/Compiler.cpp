@@ -14,6 +14,7 @@
 #include "mx/Dataflow/Passes.h"
 #include "mx/Dataflow/Plan.h"
 #include "mx/Plugin/Passes.h"
+#include "mx/Precision/Passes.h"
 #include "mx/Support/Signature.h"
 #include "mx/Target/LLVM/Translate.h"
 #include "mx/Target/Library/Partition.h"
@@ -66,6 +67,8 @@ void mx::buildStage(PassManager &pm, Stage stage,
                     const CompileOptions &options) {
   switch (stage) {
   case Stage::Imported:
+    if (!options.keptNodes.empty())
+      pm.addPass(createKeepPrecision({llvm::to_vector(options.keptNodes)}));
     break;
   case Stage::Lowered:
     pm.addPass(createConvertLstmToLinalg());

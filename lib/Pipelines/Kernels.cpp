@@ -6,6 +6,7 @@
 
 #include "mlir/Transforms/Passes.h"
 #include "mx/Pipelines/Lowering.h"
+#include "mx/Precision/Passes.h"
 #include "mx/Support/Canonicalize.h"
 #include "mx/Transforms/Passes.h"
 
@@ -13,7 +14,7 @@ using namespace mlir;
 
 void mx::buildOptimizationPipeline(OpPassManager &pm,
                                    const LoweringOptions &options) {
-  if (options.backend == Backend::Loops)
+  if (options.backend == Backend::Loops && options.precision == Precision::F32)
     return;
   pm.addPass(createInlinerPass({}, [](OpPassManager &) {}));
   OpPassManager &function = pm.nest<func::FuncOp>();
@@ -27,7 +28,20 @@ void mx::buildOptimizationPipeline(OpPassManager &pm,
   function.addPass(createSplitContractions());
   function.addPass(createLoopInvariantCodeMotionPass());
   function.addPass(createMergeContractions({options.target}));
+  auto narrow = createReducePrecision({options.precision, options.target});
+  if (options.backend == Backend::Loops) {
+    function.addPass(std::move(narrow));
+    function.addPass(createFoldConstants());
+    function.addPass(createCSEPass());
+    return;
+  }
   function.addPass(createHoistProjections({options.target, options.chunkRows}));
+
+  // Narrowing follows merging, so that it sees the size of a whole cell, and
+  // hoisting, so that it takes the inputs of many steps at once.
+  function.addPass(std::move(narrow));
+  function.addPass(createCSEPass());
+  function.addPass(createMergeContractions({options.target}));
 
   // Packing follows hoisting, which changes the rows that share the weights.
   function.addPass(createPackWeights({options.target}));

@@ -25,6 +25,7 @@
 #include "mx/Import/Onnx/Import.h"
 #include "mx/Pipelines/Lowering.h"
 #include "mx/Plugin/Passes.h"
+#include "mx/Precision/Passes.h"
 #include "mx/Transforms/Passes.h"
 
 using namespace mlir;
@@ -60,6 +61,7 @@ void mx::registerPasses() {
   host::registerHostPasses();
   registerHostToLLVMPasses();
   registerPluginPasses();
+  registerPrecisionPasses();
   dataflow::registerDataflowPasses();
   PassPipelineRegistration<TargetOptions>(
       "optimize-tensors",

@@ -8,6 +8,7 @@
 #include "llvm/Support/FormatVariadic.h"
 
 #include <chrono>
+#include <cmath>
 
 using namespace mlir;
 using namespace mlir::mx;
@@ -18,6 +19,8 @@ namespace json = llvm::json;
 /// does not count.
 static constexpr double kSampleMicroseconds = 20;
 static constexpr size_t kMinSamples = 5;
+/// Two models take turns, so that a change in the machine's speed hits both.
+static constexpr int kTurns = 3;
 
 namespace {
 struct Samples {
@@ -70,6 +73,82 @@ llvm::Error mx::reportBenchmark(Report &report, Session &session,
   report.json["p99_us"] = slow;
   report.json["calls"] = samples->calls;
   report.json["workspace_bytes"] = workspace;
+  return llvm::Error::success();
+}
+
+/// Returns the greatest difference between tensors of one shape, and the norm
+/// of the differences over that of `exact`.
+static std::pair<double, double> measureErrors(const mx_tensor &reduced,
+                                               const mx_tensor &exact) {
+  double greatest = 0, errorSquares = 0, exactSquares = 0;
+  for (size_t index : llvm::seq(mx_count_elements(&exact))) {
+    double a = getElement(reduced, index), b = getElement(exact, index);
+    if (std::isfinite(b))
+      exactSquares += b * b;
+    if (a == b || (std::isnan(a) && std::isnan(b)))
+      continue;
+    double error = std::isnan(a - b) ? INFINITY : std::abs(a - b);
+    greatest = std::max(greatest, error);
+    errorSquares += error * error;
+  }
+  return {greatest, greatest == 0 ? 0 : std::sqrt(errorSquares / exactSquares)};
+}
+
+static json::Array reportErrors(Report &report, const Session &reduced,
+                                const Session &exact) {
+  auto toJson = [](double error) {
+    return std::isfinite(error) ? json::Value(error) : nullptr;
+  };
+  SmallVector<SmallVector<std::string>> rows = {
+      {"against f32", "greatest error", "relative error"}};
+  json::Array list;
+  for (auto [index, got, wanted] :
+       llvm::enumerate(reduced.getOutputs(), exact.getOutputs())) {
+    const char *name = exact.getModel().outputs[index].name;
+    double greatest = INFINITY, relative = INFINITY;
+    if (getShape(got) == getShape(wanted)) {
+      std::tie(greatest, relative) = measureErrors(got, wanted);
+      rows.push_back(
+          {name, formatv("{0:e2}", greatest), formatv("{0:P3}", relative)});
+    } else {
+      rows.push_back(
+          {name, "f32 gives", formatType(wanted.type, getShape(wanted))});
+    }
+    list.push_back(json::Object{{"name", toJsonText(name)},
+                                {"max_error", toJson(greatest)},
+                                {"relative_error", toJson(relative)}});
+  }
+  report.text += '\n';
+  report.addTable(rows);
+  return list;
+}
+
+llvm::Error mx::reportComparison(Report &report, Contender reduced,
+                                 Contender exact, double seconds) {
+  json::Array errors = reportErrors(report, reduced.session, exact.session);
+  std::array<double, kTurns> reducedTimes, exactTimes;
+  for (int turn : llvm::seq(kTurns)) {
+    for (auto [session, times] : {std::pair(&reduced.session, &reducedTimes),
+                                  {&exact.session, &exactTimes}}) {
+      llvm::Expected<Samples> samples = measure(*session, seconds / kTurns);
+      if (!samples)
+        return samples.takeError();
+      (*times)[turn] = samples->getQuantile(0.5);
+    }
+  }
+  llvm::sort(reducedTimes);
+  llvm::sort(exactTimes);
+  double time = reducedTimes[kTurns / 2], exactTime = exactTimes[kTurns / 2];
+  report.text += formatv(
+      "\n{0:f3} us per call, against {1:f3} in f32: {2:f2} times as fast\n"
+      "{3:N} bytes of library, against {4:N} in f32: {5:P0} of the size\n",
+      time, exactTime, exactTime / time, reduced.bytes, exact.bytes,
+      double(reduced.bytes) / double(exact.bytes));
+  report.json["comparison"] = json::Object{{"outputs", std::move(errors)},
+                                           {"median_us", time},
+                                           {"f32_median_us", exactTime},
+                                           {"bytes", reduced.bytes},
+                                           {"f32_bytes", exact.bytes}};
   return llvm::Error::success();
 }
 

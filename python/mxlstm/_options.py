@@ -28,6 +28,8 @@ class Options(TypedDict, total=False):
     #: Makes an adjoint repeat its loops, and store far less.
     checkpoint: bool | None
     precision: Literal["f32", "f16", "bf16", "int8"] | None
+    #: The names of nodes that `precision` leaves alone.
+    keep_f32: Sequence[str] | None
     #: A built-in device's name, or the path of a device file.
     device: PathLike | None
     #: The paths of plugin libraries.
@@ -73,6 +75,7 @@ _FLAGS: dict[str, Callable[[Any], list[str]]] = {
     "wrt": lambda v: [f"--wrt={name}" for name in _listed(v)],
     "checkpoint": lambda v: ["--checkpoint"] if v else [],
     "precision": lambda v: [f"--precision={v}"] if v != "f32" else [],
+    "keep_f32": lambda v: [f"--keep-f32={name}" for name in _listed(v)],
     "device": lambda v: [f"--device={_file(v)}"],
     "plugins": lambda v: [f"--plugin={_file(path)}" for path in _listed(v)],
     "patterns": lambda v: [f"--patterns={_file(path)}" for path in _listed(v)],

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from layers import make_layer, run_onnxruntime
+from layers import make_layer, measure_error, run_onnxruntime
 from support import run_command, run_tool
 
 pytestmark = pytest.mark.skipif(
@@ -26,6 +26,7 @@ MACHINES = {
     "sse2": (["qemu-x86_64", "-cpu", "qemu64"], []),
     "avx2": (["qemu-x86_64", "-cpu", "Haswell"], []),
     "neon": (["qemu-aarch64", "-cpu", "cortex-a53", "-L", ARM_ROOT], ARM_FLAGS),
+    "neon-dot": (["qemu-aarch64", "-cpu", "cortex-a76", "-L", ARM_ROOT], ARM_FLAGS),
 }
 
 
@@ -40,7 +41,7 @@ def run_emulated(folder, target, model, x, *flags):
     return np.frombuffer(output, np.float32)
 
 
-@pytest.mark.parametrize("target", MACHINES)
+@pytest.mark.parametrize("target", ["sse2", "avx2", "neon"])
 @pytest.mark.parametrize(("kind", "batch"), [("LSTM", 7), ("GRU", 1)])
 def test_layer(target, kind, batch, tmp_path):
     random = np.random.default_rng(0)
@@ -50,3 +51,15 @@ def test_layer(target, kind, batch, tmp_path):
     np.testing.assert_allclose(
         y, run_onnxruntime(model, {"x": x})[0].ravel(), atol=1e-5
     )
+
+
+@pytest.mark.parametrize(
+    ("target", "precision", "bound"),
+    [("sse2", "f16", 1e-3), ("avx2", "int8", 1e-2), ("neon-dot", "int8", 1e-2)],
+)
+def test_lower_precision(target, precision, bound, tmp_path):
+    random = np.random.default_rng(0)
+    x = random.standard_normal((5, 4, 41), np.float32)
+    model = make_layer(random, "LSTM", x.shape, 64)
+    y = run_emulated(tmp_path, target, model, x, f"--precision={precision}")
+    assert measure_error(y, run_onnxruntime(model, {"x": x})[0].ravel()) < bound

@@ -33,6 +33,9 @@ static cl::opt<bool>
     describe("describe", category,
              cl::desc("List the inputs, outputs and weights, and do not run"));
 static cl::opt<bool> benchmark("benchmark", category, cl::desc("Time a call"));
+static cl::opt<bool> compare(
+    "compare", category,
+    cl::desc("Show the error, speed and size of --precision beside f32's"));
 static cl::opt<double>
     seconds("seconds", cl::value_desc("S"), cl::init(1), category,
             cl::desc("How long each measurement runs; 1 by default"));
@@ -64,7 +67,10 @@ private:
   }
   bool isProfiled() const { return invocation.options.lowering.profile; }
   bool isTimed() const {
-    return benchmark || isProfiled() || !tracePath.empty();
+    return benchmark || compare || isProfiled() || !tracePath.empty();
+  }
+  int32_t getThreads() const {
+    return invocation.hasThreads ? invocation.options.threads : 0;
   }
   bool hasInputs() const { return !dataFolder.empty() || !inputFlags.empty(); }
 
@@ -72,8 +78,10 @@ private:
   llvm::Error readModel();
   LogicalResult describeModel();
   CompileOptions specializeOptions() const;
-  FailureOr<const mx_model *> compile(const CompileOptions &options);
+  FailureOr<const mx_model *> compile(const CompileOptions &options,
+                                      size_t &bytes);
   LogicalResult runModel();
+  llvm::Expected<Session> callOnce(const mx_model &callee);
   llvm::Error call();
 
   Invocation &invocation;
@@ -81,6 +89,9 @@ private:
   /// Empty unless the source is ONNX.
   OnnxContents contents;
   const mx_model *model = nullptr;
+  /// The same model in float32, for `--compare`, and the libraries' sizes.
+  const mx_model *exactModel = nullptr;
+  size_t modelBytes = 0, exactBytes = 0;
   std::vector<Feed> feeds;
   Report report;
 };
@@ -92,7 +103,11 @@ llvm::Error Runner::checkFlags() const {
   if (describe && (isTimed() || !outputFolder.empty()))
     return llvm::createStringError(
         "--describe does not run the model, so it cannot go with --benchmark, "
-        "--profile, --trace or --output-dir");
+        "--compare, --profile, --trace or --output-dir");
+  if (compare && invocation.options.lowering.precision == Precision::F32)
+    return llvm::createStringError(
+        "--compare needs a --precision other than f32, and a model that is not "
+        "compiled yet");
   return llvm::Error::success();
 }
 
@@ -147,7 +162,8 @@ CompileOptions Runner::specializeOptions() const {
   return options;
 }
 
-FailureOr<const mx_model *> Runner::compile(const CompileOptions &options) {
+FailureOr<const mx_model *> Runner::compile(const CompileOptions &options,
+                                            size_t &bytes) {
   OwningOpRef<ModuleOp> module =
       loadModel(*source, &invocation.context, options);
   if (!module)
@@ -160,6 +176,7 @@ FailureOr<const mx_model *> Runner::compile(const CompileOptions &options) {
       failed(check(
           loadLibraryFromMemory(compiled->code->getBuffer()).moveInto(loaded))))
     return failure();
+  bytes = compiled->code->getBufferSize();
   return loaded;
 }
 
@@ -167,9 +184,14 @@ LogicalResult Runner::runModel() {
   if (failed(check(readFeeds(dataFolder, inputFlags, &invocation.context)
                        .moveInto(feeds))))
     return failure();
+  CompileOptions options = specializeOptions();
   if (!model)
-    model = compile(specializeOptions()).value_or(nullptr);
-  return model ? check(call()) : failure();
+    model = compile(options, modelBytes).value_or(nullptr);
+  if (model && compare) {
+    options.lowering.precision = Precision::F32;
+    exactModel = compile(options, exactBytes).value_or(nullptr);
+  }
+  return model && (exactModel || !compare) ? check(call()) : failure();
 }
 
 static llvm::Error writeOutputs(ArrayRef<mx_tensor> outputs) {
@@ -185,30 +207,44 @@ static llvm::Error writeOutputs(ArrayRef<mx_tensor> outputs) {
   return writeFiles(files);
 }
 
-llvm::Error Runner::call() {
-  if (isTimed() && !hasInputs() && outputFolder.empty())
-    if (llvm::Error error = inventFeeds(*model).moveInto(feeds))
-      return error;
-  int32_t threads = invocation.hasThreads ? invocation.options.threads : 0;
-  llvm::Expected<Session> session = Session::create(*model, threads);
+llvm::Expected<Session> Runner::callOnce(const mx_model &callee) {
+  llvm::Expected<Session> session = Session::create(callee, getThreads());
   if (!session)
-    return session.takeError();
+    return session;
   if (llvm::Error error = session->bind(feeds, contents.inputs))
     return error;
   if (llvm::Error error = session->run())
     return error;
+  return session;
+}
+
+llvm::Error Runner::call() {
+  if (isTimed() && !hasInputs() && outputFolder.empty())
+    if (llvm::Error error = inventFeeds(*model).moveInto(feeds))
+      return error;
+  llvm::Expected<Session> session = callOnce(*model);
+  if (!session)
+    return session.takeError();
 
   reportOutputs(report, *session);
   if (!outputFolder.empty())
     if (llvm::Error error = writeOutputs(session->getOutputs()))
       return error;
+  if (compare) {
+    llvm::Expected<Session> exact = callOnce(*exactModel);
+    if (!exact)
+      return exact.takeError();
+    if (llvm::Error error = reportComparison(report, {*session, modelBytes},
+                                             {*exact, exactBytes}, seconds))
+      return error;
+  }
   if (benchmark)
     if (llvm::Error error = reportBenchmark(report, *session, seconds))
       return error;
   reportPartition(report, *model);
   if ((benchmark && model->partition) || !tracePath.empty())
     if (llvm::Error error =
-            reportStreaming(report, *session, threads, seconds, tracePath))
+            reportStreaming(report, *session, getThreads(), seconds, tracePath))
       return error;
   return isProfiled() ? reportProfile(report, *session, seconds)
                       : llvm::Error::success();

@@ -28,6 +28,8 @@ struct CompileOptions {
   std::string device;
   /// A file for a Graphviz picture of the partition, or "".
   std::string deviceGraph;
+  /// The nodes that keep their precision.
+  std::vector<std::string> keptNodes;
   LoweringOptions lowering;
   /// The threads that a context uses unless told otherwise.
   int32_t threads = 1;

@@ -9,6 +9,7 @@
 
 #include "mlir/Pass/PassManager.h"
 #include "mx/Conversion/LinalgToHalide/Passes.h"
+#include "mx/Support/Precision.h"
 
 namespace mlir::mx {
 
@@ -23,6 +24,7 @@ struct LoweringOptions {
   /// A name that `Processor::lookup` knows.
   std::string target = "host";
   Backend backend = Backend::Halide;
+  Precision precision = Precision::F32;
   /// Whether each kernel reports its time to the runtime.
   bool profile = false;
   /// The options of `--hoist-projections` and `--convert-linalg-to-halide`.

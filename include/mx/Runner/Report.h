@@ -38,6 +38,17 @@ void reportOutputs(Report &report, const Session &session);
 /// Calls the model for about `seconds`, and reports the time of one call.
 llvm::Error reportBenchmark(Report &report, Session &session, double seconds);
 
+/// A model that has been called once, and the size of its library.
+struct Contender {
+  Session &session;
+  size_t bytes;
+};
+
+/// Reports how far the outputs of `reduced` are from those of `exact`. Then
+/// calls each for about `seconds`, and reports the time and the size saved.
+llvm::Error reportComparison(Report &report, Contender reduced, Contender exact,
+                             double seconds);
+
 /// Calls a model compiled for profiling for about `seconds`, and reports each
 /// kernel's time and speed.
 llvm::Error reportProfile(Report &report, Session &session, double seconds);

@@ -1,0 +1,55 @@
+//===- Passes.td - Products of lower precision -------------*- tablegen -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MX_PRECISION_PASSES_TD
+#define MX_PRECISION_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def KeepPrecision : Pass<"keep-precision", "ModuleOp"> {
+  let summary = "Exempt named nodes from `--reduce-precision`";
+  let description = [{
+    Marks the locations of the nodes' ops, and of those nested in them. It runs
+    on the imported model, where a name that no op has is a mistake.
+  }];
+  let options = [ListOption<"nodes", "nodes", "std::string", "The nodes' names">];
+}
+
+def ReducePrecision : Pass<"reduce-precision", "func::FuncOp"> {
+  let summary = "Narrow the operands of contractions with constant weights";
+  let description = [{
+    Rewrites each `f32` contraction that has constant weights and is large
+    enough to gain. Its result, and all else, stays `f32`.
+
+    - `f16` stores the weights in 16 bits, and widens them as they are read.
+    - `bf16` rounds both operands, and sums in `f32`.
+    - `int8` scales the weights per channel, scales and shifts the activations
+      per row when the model runs, and sums in `i32`.
+
+    For the last two, the reductions become one, whose innermost loop covers the
+    four bytes that a lane of a dot-product instruction takes. A target without
+    such an instruction for `bf16` only rounds the weights, as for `f16`. An x86
+    target without VNNI keeps the activations' bytes in 16 bits, two to a lane.
+
+    A contraction that comes from a quantised node takes the `int8` path at any
+    precision. If it is on integers, the result stays exact.
+
+    The pass expects `linalg.generic` ops. It writes one contraction for each
+    result, which `--cse` and `--merge-contractions` join again.
+  }];
+  let options = [
+    Option<"precision", "precision", "Precision", "Precision::F32",
+           "The type of the products' operands", "getPrecisionValues()">,
+    Option<"target", "target", "std::string", [{"host"}],
+           "The processor whose instructions to suit">
+  ];
+  let dependentDialects = [
+    "arith::ArithDialect", "linalg::LinalgDialect", "math::MathDialect",
+    "tensor::TensorDialect"
+  ];
+}
+
+#endif // MX_PRECISION_PASSES_TD

@@ -1,0 +1,40 @@
+//===- Weights.h - Narrows constant weights ---------------------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MX_LIB_PRECISION_WEIGHTS_H
+#define MX_LIB_PRECISION_WEIGHTS_H
+
+#include "mx/Support/Constants.h"
+
+namespace mlir::mx {
+
+/// Whether every `f32` weight stays finite in `type`, and the largest keeps all
+/// the digits that the type has.
+bool fitsIn(const ConstantData &weights, FloatType type);
+
+/// Rounds `f32` weights to a 16-bit type.
+TypedAttr roundWeights(const ConstantData &weights, FloatType type);
+
+/// Weights whose last dimension is the reduction, as signed bytes. The other
+/// dimensions are the channels, for each of which there is a sum and an
+/// adjustment.
+struct ByteWeights {
+  TypedAttr bytes;
+  TypedAttr sums;
+  TypedAttr adjustments;
+};
+
+/// Approximates each `f32` weight as a byte times its channel's adjustment. The
+/// sums are `f32`.
+ByteWeights quantizeWeights(const ConstantData &weights);
+
+/// Writes each `i32` weight as a byte plus its channel's adjustment. Returns
+/// nothing if a channel spans too many values.
+std::optional<ByteWeights> shiftWeights(const ConstantData &weights);
+
+} // namespace mlir::mx
+
+#endif // MX_LIB_PRECISION_WEIGHTS_H
