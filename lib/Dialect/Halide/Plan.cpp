@@ -53,9 +53,11 @@ static bool isAssociative(UpdateOp update) {
              value == ref.getResult(element.index());
     };
     Operation *op = element.value().getDefiningOp();
+    auto sum = dyn_cast_or_null<arith::AddIOp>(op);
     return isRunning(element.value()) ||
-           (isa_and_nonnull<arith::AddFOp, arith::MaxSIOp, arith::MinSIOp>(
-                op) &&
+           ((isa_and_nonnull<arith::AddFOp, arith::MaxSIOp, arith::MinSIOp>(
+                 op) ||
+             (sum && sum.hasNoSignedWrap())) &&
             llvm::any_of(op->getOperands(), isRunning));
   });
 }

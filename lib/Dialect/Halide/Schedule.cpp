@@ -114,7 +114,7 @@ private:
     VectorizeOp::create(b, partial.getPure(), "lane");
     VectorizeOp::create(b, partial.getUpdate(), "lane");
     // Halide only reduces across lanes where the order cannot matter.
-    if (isa<FloatType>(update.getValues().front().getType())) {
+    if (llvm::any_of(update.getValues().getTypes(), llvm::IsaPred<FloatType>)) {
       UnrollOp::create(b, update, k + "i");
     } else {
       AtomicOp::create(b, update);
