@@ -109,7 +109,8 @@ def test_twin_layers_are_separate_operators():
 def test_only_its_models_need_onednn(tmp_path):
     onnx.save(stack(1), tmp_path / "m.onnx")
     for device in ("dnnl", "pipeline"):
-        run_tool("mx-compile", "m.onnx", "--device", device, "-o", "m.so", cwd=tmp_path)
+        flags = f"m.onnx --backend loops --device {device} -o m.so"
+        run_tool("mx-compile", *flags.split(), cwd=tmp_path)
         needed = run_command("ldd", tmp_path / "m.so").stdout
         assert ("libdnnl" in needed) == (device == "dnnl")
     assert "libdnnl" not in run_command("ldd", TOOLS / "mx-compile").stdout

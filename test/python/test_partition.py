@@ -65,6 +65,7 @@ def test_packed_state_stays_in_its_stage(ops, chips, batch, resident, tmp_path):
         state={"next": "state"},
         shapes={"x0": (1, 1, 8)},
         device=write_device(tmp_path, ops=ops, chips=chips),
+        backend="halide" if ops == ["*"] and batch == 1 else "loops",
     )
     steps = session.get_partition()["steps"]
     assert [s["state_bytes"] for s in steps if "state_bytes" in s] == resident
@@ -90,7 +91,9 @@ def test_index_is_checked_before_a_device_gathers(tmp_path):
     }"""
     model = parse(graph, table=normal(5, 4))
     session = mxlstm.InferenceSession(
-        model.SerializeToString(), device=write_device(tmp_path, ops=["Gather", "Tanh"])
+        model.SerializeToString(),
+        device=write_device(tmp_path, ops=["Gather", "Tanh"]),
+        backend="loops",
     )
     for indexes in ([4, 0], []):
         feed = {"i": np.array(indexes, np.uint8)}
@@ -102,7 +105,7 @@ def test_index_is_checked_before_a_device_gathers(tmp_path):
 def test_benchmark_trace_and_graph(tmp_path):
     onnx.save(stack(2, hidden=128), tmp_path / "m.onnx")
     flags = "m.onnx --device mx3 --state next=state --benchmark --seconds 0.02 --json"
-    flags += " --trace trace.json --device-graph graph.dot"
+    flags += " --backend loops --trace trace.json --device-graph graph.dot"
     report = json.loads(run_tool("mx-run", *flags.split(), cwd=tmp_path).stdout)
     for style in ("sync", "async"):
         assert report[style]["fps"] > 0
@@ -121,7 +124,8 @@ def test_benchmark_trace_and_graph(tmp_path):
 def test_only_a_device_brings_the_dispatcher(tmp_path):
     onnx.save(stack(1), tmp_path / "m.onnx")
     for flags in ([], ["--device", "pipeline"]):
-        code = run_tool("mx-compile", "m.onnx", "--emit=llvm", *flags, cwd=tmp_path)
+        command = ["mx-compile", "m.onnx", "--emit=llvm", "--backend=loops", *flags]
+        code = run_tool(*command, cwd=tmp_path)
         assert ("mxrt_dispatch" in code.stdout) == bool(flags)
 
 
@@ -140,7 +144,9 @@ def test_the_guides_device(tmp_path):
     }"""
     model = parse(graph, w=normal(512, 512) / 32, b=normal(512))
     session = mxlstm.InferenceSession(
-        model.SerializeToString(), device=write_device(tmp_path, **keys)
+        model.SerializeToString(),
+        device=write_device(tmp_path, **keys),
+        backend="loops",
     )
     assert get_offloaded(session) == [["Dense"]]
     feed = {"x": normal(1, 512)}
