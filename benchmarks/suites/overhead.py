@@ -30,7 +30,7 @@ def run(settings: Settings) -> Iterator[Table]:
         if not settings.selects(name):
             continue
         model = _make_model(count)
-        feed = {f"x{i}": np.float32([i]) for i in range(count)}
+        feed = {f"x{i}": np.full(1, i, np.float32) for i in range(count)}
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         calls = {

@@ -30,7 +30,7 @@ def _random_words(longest: int) -> bytes:
     sizes = rng.integers(1, longest + 1, 2_000_000 // longest)
     letters = rng.integers(ord("a"), ord("z") + 1, (sizes + 1).sum(), np.uint8)
     letters[np.cumsum(sizes + 1) - 1] = ord(" ")
-    return letters.tobytes()
+    return bytes(letters)
 
 
 def _make_texts() -> dict[str, bytes]:
@@ -66,7 +66,7 @@ def _build(settings: Settings) -> ctypes.CDLL:
         TOOLCHAIN / "lib/libMxTokenizer.a",
     ]
     subprocess.run(["clang-22", *flags, *inputs, "-o", output], check=True)
-    library = ctypes.CDLL(output)
+    library = ctypes.CDLL(str(output))
     for function in library.run_mx, library.run_plain:
         function.argtypes = [
             ctypes.c_char_p,
