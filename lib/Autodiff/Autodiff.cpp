@@ -184,6 +184,8 @@ struct Autodiff final : mx::impl::AutodiffBase<Autodiff> {
       (mode == DerivativeMode::Forward ? keepForwardHalf : keepBackwardHalf)(
           function, numInputs, numOutputs);
       simplifyDerivative(module);
+    } else {
+      joinOutputMaps(function.front(), numOutputs);
     }
     return success(
         succeeded(checkNames(function, function.getArgAttrsAttr(), "input")) &&

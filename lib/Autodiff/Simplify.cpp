@@ -151,6 +151,67 @@ void autodiff::simplifyPrimal(ModuleOp module) {
   });
 }
 
+/// Whether `op` computes each element from the same one of its inputs.
+static bool isPlainMap(linalg::LinalgOp op) {
+  return op && op.hasPureTensorSemantics() && op.getNumDpsInputs() > 0 &&
+         !op.getNumReductionLoops() && !op.hasIndexSemantics() &&
+         llvm::all_of(op.getIndexingMapsArray(),
+                      [](AffineMap map) { return map.isIdentity(); }) &&
+         llvm::none_of(op.getDpsInitsMutable(), [&](OpOperand &init) {
+           return op.payloadUsesValueFromOperand(&init);
+         });
+}
+
+/// Makes one op of two plain maps. `late` reads every input of `early`.
+static void joinMaps(linalg::LinalgOp early, linalg::LinalgOp late) {
+  SmallVector<Value> inputs = late.getDpsInputs(), inits = early.getDpsInits();
+  llvm::append_range(inits, late.getDpsInits());
+  IRRewriter rewriter(late);
+  auto both = linalg::GenericOp::create(
+      rewriter, late.getLoc(), ValueRange(inits).getTypes(), inputs, inits,
+      SmallVector<AffineMap>(inputs.size() + inits.size(),
+                             late.getIndexingMapsArray().front()),
+      late.getIteratorTypesArray(),
+      [&](OpBuilder &b, Location loc, ValueRange in) {
+        SmallVector<Value> results;
+        for (linalg::LinalgOp op : {early, late}) {
+          IRMapping mapping;
+          for (OpOperand *input : op.getDpsInputOperands())
+            mapping.map(op.getMatchingBlockArgument(input),
+                        in[llvm::find(inputs, input->get()) - inputs.begin()]);
+          for (Operation &inner : op.getBlock()->without_terminator())
+            b.clone(inner, mapping);
+          for (Value value : op.getBlock()->getTerminator()->getOperands())
+            results.push_back(mapping.lookupOrDefault(value));
+        }
+        linalg::YieldOp::create(b, loc, results);
+      });
+  unsigned count = early->getNumResults();
+  rewriter.replaceOp(early, both.getResults().take_front(count));
+  rewriter.replaceOp(late, both.getResults().drop_front(count));
+}
+
+void autodiff::joinOutputMaps(Block &body, unsigned numOutputs) {
+  Operation *exit = body.getTerminator();
+  for (unsigned number : llvm::seq(numOutputs)) {
+    auto early = exit->getOperand(number).getDefiningOp<linalg::LinalgOp>();
+    if (!isPlainMap(early) ||
+        llvm::any_of(early->getUsers(),
+                     [&](Operation *user) { return user != exit; }))
+      continue;
+    for (Operation *user : early->getOperand(0).getUsers()) {
+      auto late = dyn_cast<linalg::LinalgOp>(user);
+      if (user->getBlock() == &body && early->isBeforeInBlock(user) &&
+          isPlainMap(late) && llvm::all_of(early.getDpsInputs(), [&](Value x) {
+            return llvm::is_contained(late.getDpsInputs(), x);
+          })) {
+        joinMaps(early, late);
+        break;
+      }
+    }
+  }
+}
+
 void autodiff::simplifyDerivative(ModuleOp module) {
   pruneLoops(*module.getBody());
   dropOverwrittenFills(module);

@@ -20,6 +20,10 @@ void simplifyPrimal(ModuleOp module);
 /// twice.
 void simplifyDerivative(ModuleOp module);
 
+/// Computes an element-wise output in the same op as its derivative, which has
+/// the same intermediates. The output then seems to depend on the seeds.
+void joinOutputMaps(Block &body, unsigned numOutputs);
+
 } // namespace mlir::mx::autodiff
 
 #endif // MX_LIB_AUTODIFF_SIMPLIFY_H
