@@ -42,7 +42,8 @@ def make_seed(shape: Recurrent, last_only: bool = False) -> Array:
 def check_gradients(name: str, got: list[Array], expected: list[Array]) -> None:
     """Compares each array on the scale of its largest element."""
     scales = [np.abs(array).max() or 1 for array in expected]
-    check(name, *([a / s for a, s in zip(side, scales)] for side in (got, expected)))
+    got, expected = ([a / s for a, s in zip(x, scales)] for x in (got, expected))
+    check(name, got, expected)
 
 
 def load_training(
@@ -62,7 +63,7 @@ def load_training(
     adjoint = load("adjoint")
     feeds = shape.feeds | adjoint.get_defaults()
     seeded = feeds | {"d_Y": make_seed(shape)}
-    calls = {
+    calls: dict[str, Call] = {
         "inference": load_mx(settings, shape.to_onnx(), shape.feeds, threads=threads),
         "adjoint": partial(adjoint.run, None, seeded),
     }

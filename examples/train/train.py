@@ -38,7 +38,7 @@ def make_model(random: np.random.Generator) -> bytes:
 
 def make_batch(random: np.random.Generator) -> tuple[Array, Array]:
     """Returns waves of unknown pitch and phase, and the same one step later."""
-    pitch, phase = random.uniform([[0.2], [0]], [[1.2], [2 * np.pi]], (2, BATCH))
+    pitch, phase = random.uniform([[0.2], [0.0]], [[1.2], [2 * np.pi]], (2, BATCH))
     waves = np.sin(np.arange(STEPS + 1)[:, None] * pitch + phase).astype(np.float32)
     return waves[:-1, :, None], waves[1:, None, :, None]
 
