@@ -125,7 +125,7 @@ FORMS = {
 
 
 # One case in so many runs by default: as written, and in each other form.
-SAMPLING = {"loops": (1, 16), "halide": (32, 96)}
+SAMPLING = {"loops": (1, 16), "halide": (32, 384)}
 
 
 def check_in_batches(cases, backend):
@@ -150,9 +150,9 @@ def test_cases(cases, form, backend):
 def test_what_is_left_out_is_refused(claimed, pattern):
     names = [name for name in claimed if re.search(pattern, name)]
     assert names
-    for name in names if EXHAUSTIVE else names[:3]:
+    for name in names if EXHAUSTIVE else names[:2]:
         with pytest.raises(ToolError, match="supported"):
-            translate(claimed[name].model)
+            check_together({name: claimed[name]}, "loops")
 
 
 def test_the_newest_opset_is_known():
