@@ -161,6 +161,17 @@ def test_hessian_vector_product(kind, tmp_path):
     assert check_derivatives(gradient, inputs, ["r", "x"]) != 0
 
 
+def test_weight_gradient_over_several_blocks():
+    graph = "dense (float[T, N, 5] x) => (float[T, N, 19] y) { y = MatMul(x, w) }"
+    model = parse(graph, w=normal(5, 19)).SerializeToString()
+    session = mxlstm.InferenceSession(model, mode="adjoint", wrt="w")
+    for rows in [(101, 7), (3, 300), (1, 1), (0, 4), (4, 0)]:
+        x, seed = normal(*rows, 5, seed=1), normal(*rows, 19, seed=2)
+        expected = np.einsum("tni,tnh->ih", x, seed, dtype=np.float64)
+        found = run(session, {"x": x, "d_y": seed})["d_w"]
+        np.testing.assert_allclose(found, expected, atol=2e-4)
+
+
 def test_signature():
     model = recurrent().SerializeToString()
     session = mxlstm.InferenceSession(
