@@ -347,7 +347,9 @@ private:
         })
         .Case<ReorderOp, ReorderStorageOp>([](auto op) {
           return op->getName().stripDialect().str() + "(" +
-                 join(op.getLoops().template getAsValueRange<StringAttr>(), ", ") + ")";
+                 join(op.getLoops().template getAsValueRange<StringAttr>(),
+                      ", ") +
+                 ")";
         })
         .Case<VectorizeOp, UnrollOp, NeverPartitionOp>([](auto op) {
           return formatv("{0}({1})", op->getName().stripDialect(), op.getLoop())
@@ -389,8 +391,9 @@ private:
         text[factor.getPure()] = name;
         text[factor.getUpdate()] = name + ".update(0)";
       } else {
-        start(isa<ComputeAtOp, BoundOp, BoundExtentOp, ReorderStorageOp>(op) ? getFuncName(stage)
-                                                           : text[stage]);
+        start(isa<ComputeAtOp, BoundOp, BoundExtentOp, ReorderStorageOp>(op)
+                  ? getFuncName(stage)
+                  : text[stage]);
         os << "\n    ." << printDirective(&op);
       }
     }
