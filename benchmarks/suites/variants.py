@@ -1,4 +1,4 @@
-"""What dynamic shapes, a Loop, silence and AVX2 cost, on one thread."""
+"""What dynamic shapes, a Loop, silence, other schedules and AVX2 cost."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -71,8 +71,8 @@ def dynamic(shape: Recurrent) -> Variant:
     return shape.to_onnx(dynamic=True), shape.feeds, []
 
 
-def avx2(shape: Recurrent) -> Variant:
-    return shape.to_onnx(), shape.feeds, ["--target=avx2"]
+def with_flag(flag: str) -> Callable[[Recurrent], Variant]:
+    return lambda shape: (shape.to_onnx(), shape.feeds, [flag])
 
 
 def as_loop(shape: Recurrent) -> Variant:
@@ -151,8 +151,11 @@ def run(settings: Settings) -> Iterator[Table]:
     yield compare(settings, "Dynamic shapes", LAYERS, dynamic, 1.1)
     yield compare(settings, "A Loop", GRUS, as_loop, 1.2)
     yield compare(settings, "Silence", [Recurrent(512, 1, 1, 32)], silence, 1.1)
+    for place in ("inline", "root"):
+        steered = with_flag(f"--intermediates={place}")
+        yield compare(settings, f"Intermediates {place}", LAYERS, steered, None)
     if machine.has_feature("avx512f"):
-        table = compare(settings, "AVX2", LAYERS, avx2, None)
+        table = compare(settings, "AVX2", LAYERS, with_flag("--target=avx2"), None)
         peak = machine.fma_peak(1, "haswell") / 1e9
         table.notes.append(f"The FMA peak with AVX2 is {peak:.0f} GFLOP/s.")
         yield table
