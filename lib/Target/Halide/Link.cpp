@@ -49,6 +49,7 @@ static LogicalResult compile(Batch &batch, const Processor &processor) {
            << error.message();
   llvm::FileRemover remover(path);
 
+  StringRef which = "the kernel @";
   try {
     Halide::Target target(
         processor.halideTarget +
@@ -63,8 +64,8 @@ static LogicalResult compile(Batch &batch, const Processor &processor) {
     linked.set_any_strict_float(true);
     linked.compile({{Halide::OutputFileType::bitcode, std::string(path)}});
   } catch (const Halide::Error &error) {
-    return emitError(culprit->getLoc(), "Halide refused the kernel @")
-           << culprit->getParentOfType<KernelOp>().getSymName() << ": "
+    return emitError(culprit->getLoc(), "Halide refused ")
+           << which << culprit->getParentOfType<KernelOp>().getSymName() << ": "
            << StringRef(error.what()).trim();
   }
 
