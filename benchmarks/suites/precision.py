@@ -9,6 +9,7 @@ from typing import Literal, get_args
 import mxlstm
 import numpy as np
 
+from .. import machine
 from ..engines import Model, load_mx, load_onnxruntime, load_openvino, run_reference
 from ..harness import (
     Array,
@@ -27,6 +28,8 @@ Precision = Literal["f32", "f16", "bf16", "int8"]
 PRECISIONS: Sequence[Precision] = get_args(Precision)
 #: Outputs that are further from float32's than this are wrong, not just rough.
 MAX_ERROR = 0.05
+#: Linux's names for the dot-product instructions that mx uses.
+FEATURES = {"int8": ["avx512_vnni", "asimddp"], "bf16": ["avx512_bf16"]}
 
 
 def measure_error(got: Sequence[Array], expected: Sequence[Array]) -> float:
@@ -86,6 +89,13 @@ def tabulate(rows: list[Row], precision: str, peer: str | None) -> Table:
         f"Layers in {precision} (µs)",
         columns + ([f"{peer} {precision}", "Its error", "Over it"] if peer else []),
     )
+    if (needed := FEATURES.get(precision)) and not any(
+        map(machine.has_feature, needed)
+    ):
+        table.notes.append(
+            f"This processor has no dot product of {precision}, which the targets "
+            f"assume. Without one, {peer} may saturate or emulate."
+        )
     for row in rows:
         cells = [microseconds(row.times["f32"]), *row.describe(precision)]
         cells.append(ratio(row.gain(precision)))

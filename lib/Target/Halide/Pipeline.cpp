@@ -150,9 +150,14 @@ private:
   void assign(Halide::Func func, Operation *stage, ValueRange values) {
     bool needsStrict = !relaxed.empty() && !relaxed.contains(stage);
     std::vector<Expr> elements;
-    for (Value value : values)
-      elements.push_back(needsStrict ? Halide::strict_float(exprs.at(value))
-                                     : exprs.at(value));
+    for (Value value : values) {
+      Expr element = exprs.at(value);
+      // `strict_float` would visit a shared subexpression once for each path.
+      if (needsStrict)
+        element = Halide::strict_float(
+            Halide::Internal::common_subexpression_elimination(element));
+      elements.push_back(element);
+    }
     func(vars) = Halide::Tuple(elements);
   }
 
