@@ -61,6 +61,8 @@ static LogicalResult compile(Batch &batch, const Processor &processor) {
       for (const auto &function : lowered.functions())
         linked.append(function);
     }
+    if (batch.schedules.size() > 1)
+      which = "one of the kernels up to @";
     linked.set_any_strict_float(true);
     linked.compile({{Halide::OutputFileType::bitcode, std::string(path)}});
   } catch (const Halide::Error &error) {
