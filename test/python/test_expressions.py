@@ -5,6 +5,7 @@ import math
 import mxlstm
 import numpy as np
 import pytest
+from session_models import parse
 from support import run_tool
 
 DTYPES = {"f32": np.float32, "f64": np.float64, "i8": np.int8, "i32": np.int32}
@@ -90,6 +91,16 @@ def test_integers(t, tmp_path):
 def test_shifts(tmp_path):
     ops = each("i32", "arith.{} %a, %b : i32", "shli shrui shrsi")
     compare(tmp_path, "i32", ops, [0, 1, -1, -7, 2**31 - 1], [0, 1, 5, 31])
+
+
+def test_division_in_a_partial_vector():
+    graph = """g (int64[N] a, int64[N] b) => (int64[N] q, int64[N] r) {
+        q = Div(a, b)
+        r = Mod(a, b)
+    }"""
+    session = mxlstm.InferenceSession(parse(graph).SerializeToString())
+    q, r = session.run(None, {"a": np.array([7, -7, 9]), "b": np.array([2, 2, -4])})
+    assert (q.tolist(), r.tolist()) == ([3, -3, -2], [1, 1, -3])
 
 
 #: The function, where it is swept, and its greatest relative error there.

@@ -33,6 +33,9 @@ inline Expr floorDivide(const Expr &a, const Expr &b) {
   return select(b < 0, -a / -b, a / b);
 }
 
+/// The lanes past the end of a guarded vector hold zeros, and are divided too.
+inline Expr nonZero(const Expr &b) { return select(b == 0, 1, b); }
+
 inline Expr signBit(Type type) {
   return cast(UInt(type.bits()), 1) << (type.bits() - 1);
 }
