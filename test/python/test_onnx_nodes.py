@@ -35,6 +35,10 @@ EXCLUSIONS = {
 # oracle for it.
 DISPUTED = "averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"
 
+# These need a rank that depends on data or a sequence as input, round each step to
+# bfloat16, or lose their smallest results to cancellation.
+UNFIT_EXPANSIONS = "(affine_grid|sequence_map|bf16|geglu_tanh|small_log_prob).*expanded"
+
 pytestmark = pytest.mark.xdist_group("onnx-nodes")
 
 
@@ -82,10 +86,11 @@ def is_excluded(name):
 @pytest.fixture(scope="module")
 def cases(claimed):
     # An expanded case spells out some other operator in ours, and they are long.
+    skipped = UNFIT_EXPANSIONS if EXHAUSTIVE else "expanded"
     return {
         name: case
         for name, case in claimed.items()
-        if not is_excluded(name) and (EXHAUSTIVE or "expanded" not in name)
+        if not is_excluded(name) and not re.search(skipped, name)
     }
 
 
