@@ -99,7 +99,9 @@ def with_open_sizes(case):
     model = copy.deepcopy(case.model)
     for port in model.graph.input:
         tensor = port.type.tensor_type
-        if tensor.elem_type == TensorProto.INT64:
+        if tensor.elem_type == TensorProto.INT64 or re.search(
+            "indices|axes", port.name
+        ):
             continue
         for dim in tensor.shape.dim:
             dim.dim_value = -1
