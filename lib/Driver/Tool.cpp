@@ -63,8 +63,10 @@ struct CommonFlags {
 
 /// Leaves LLVM's thousands of flags to `--help-hidden`.
 static void hideForeignFlags() {
+  constexpr StringRef kForeign[] = {"General options", "IR2Vec Options",
+                                    "MIR2Vec Options", "Polly Options"};
   for (auto &[name, option] : cl::getRegisteredOptions())
-    if (option->Categories.front() == &cl::getGeneralCategory() &&
+    if (llvm::is_contained(kForeign, option->Categories.front()->getName()) &&
         option->getOptionHiddenFlag() == cl::NotHidden && name != "help")
       option->setHiddenFlag(cl::Hidden);
 }
