@@ -100,7 +100,7 @@ def with_open_sizes(case):
     for port in model.graph.input:
         tensor = port.type.tensor_type
         if tensor.elem_type == TensorProto.INT64 or re.search(
-            "indices|axes", port.name
+            "indices|positions|axes", port.name
         ):
             continue
         for dim in tensor.shape.dim:
