@@ -16,21 +16,14 @@ using namespace mlir::mx;
 
 halide::KernelOp Outliner::intern(OwningOpRef<halide::KernelOp> kernel,
                                   Operation *function) {
-  llvm::hash_code hash =
-      llvm::hash_combine_range(kernel->getBody()->getArgumentTypes());
-  for (Operation &op : *kernel->getBody())
-    hash = llvm::hash_combine(hash, op.getName(), op.hashProperties());
-  for (Known &known : kernels[hash])
-    if (OperationEquivalence::isRegionEquivalentTo(
-            &known.algorithm->getRegion(), &kernel->getRegion(),
-            OperationEquivalence::IgnoreLocations))
-      return known.scheduled;
-
-  halide::KernelOp scheduled = kernel->clone();
-  scheduled.setSymName((kernel->getSymName() + Twine(count++)).str());
+  halide::KernelOp &scheduled = kernels[kernel->getBody()];
+  if (scheduled)
+    return scheduled;
+  scheduled = kernel->clone();
+  scheduled.setSymName((kernel->getSymName() + Twine(algorithms.size())).str());
   symbols.insert(scheduled, function->getIterator());
   schedule(scheduled);
-  kernels[hash].push_back({std::move(kernel), scheduled});
+  algorithms.push_back(std::move(kernel));
   return scheduled;
 }
 

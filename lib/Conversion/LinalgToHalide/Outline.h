@@ -9,6 +9,7 @@
 
 #include "Fusion.h"
 #include "mx/Dialect/Halide/HalideOps.h"
+#include "mx/Support/SameBody.h"
 
 namespace mlir::mx {
 
@@ -26,15 +27,11 @@ private:
   halide::KernelOp intern(OwningOpRef<halide::KernelOp> kernel,
                           Operation *function);
 
-  struct Known {
-    OwningOpRef<halide::KernelOp> algorithm;
-    halide::KernelOp scheduled;
-  };
-
   SymbolTable symbols;
   function_ref<void(halide::KernelOp)> schedule;
-  DenseMap<llvm::hash_code, SmallVector<Known, 1>> kernels;
-  unsigned count = 0;
+  /// Each distinct kernel as it was before its schedule. Their bodies are keys.
+  std::vector<OwningOpRef<halide::KernelOp>> algorithms;
+  DenseMap<Block *, halide::KernelOp, SameBody> kernels;
 };
 
 } // namespace mlir::mx

@@ -12,6 +12,7 @@
 #include "mlir/Transforms/RegionUtils.h"
 #include "mx/Dialect/Host/Host.h"
 #include "mx/Dialect/Host/Passes.h"
+#include "mx/Support/SameBody.h"
 
 namespace mlir::mx::host {
 #define GEN_PASS_DEF_OUTLINELOOPSPASS
@@ -74,29 +75,6 @@ static OwningOpRef<func::FuncOp> extract(linalg::LinalgOp op,
 
 namespace {
 
-/// Compares functions by their bodies.
-struct SameBody : DenseMapInfo<Block *> {
-  static unsigned getHashValue(Block *body) {
-    llvm::hash_code hash = 0;
-    body->walk([&](Operation *op) {
-      hash = llvm::hash_combine(hash,
-                                OperationEquivalence::computeHash(
-                                    op, OperationEquivalence::ignoreHashValue,
-                                    OperationEquivalence::ignoreHashValue,
-                                    OperationEquivalence::IgnoreLocations));
-    });
-    return hash;
-  }
-  static bool isEqual(Block *lhs, Block *rhs) {
-    for (Block *special : {getEmptyKey(), getTombstoneKey()})
-      if (lhs == special || rhs == special)
-        return lhs == rhs;
-    return OperationEquivalence::isRegionEquivalentTo(
-        lhs->getParent(), rhs->getParent(),
-        OperationEquivalence::IgnoreLocations);
-  }
-};
-
 struct OutlineLoopsPass final
     : mx::host::impl::OutlineLoopsPassBase<OutlineLoopsPass> {
   void runOnOperation() override {
@@ -106,7 +84,7 @@ struct OutlineLoopsPass final
 
     IRRewriter rewriter(&getContext());
     SymbolTable symbols(getOperation());
-    DenseMap<Block *, func::FuncOp, SameBody> outlined;
+    DenseMap<Block *, func::FuncOp, mx::SameBody> outlined;
     for (linalg::LinalgOp op : ops) {
       if (hasOneIteration(op) || op->getNumResults() != 0) {
         remaining.push_back(op);
