@@ -9,6 +9,7 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/IRMapping.h"
 
 using namespace mlir;
 using namespace mlir::mx;
@@ -150,5 +151,23 @@ Value mx::buildGenerate(ImplicitLocOpBuilder &b, ArrayRef<OpFoldResult> sizes,
     for (size_t dim : llvm::seq(sizes.size()))
       indexes.push_back(linalg::IndexOp::create(inner, dim));
     return body(inner, indexes);
+  });
+}
+
+SmallVector<Value> mx::cloneBody(OpBuilder &b, Block &body,
+                                 ValueRange arguments) {
+  IRMapping mapping;
+  mapping.map(body.getArguments(), arguments);
+  for (Operation &op : body.without_terminator())
+    b.clone(op, mapping);
+  return llvm::map_to_vector(
+      body.getTerminator()->getOperands(),
+      [&](Value value) { return mapping.lookupOrDefault(value); });
+}
+
+Value mx::buildFromBody(ImplicitLocOpBuilder &b, ArrayRef<OpFoldResult> sizes,
+                        Block &body) {
+  return buildGenerate(b, sizes, [&](OpBuilder &inner, ValueRange indexes) {
+    return cloneBody(inner, body, indexes).front();
   });
 }

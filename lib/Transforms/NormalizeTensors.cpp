@@ -6,7 +6,6 @@
 
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
-#include "mlir/IR/IRMapping.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "mx/Support/Builders.h"
 #include "mx/Support/Canonicalize.h"
@@ -22,27 +21,12 @@ namespace mlir::mx {
 using namespace mlir;
 using namespace mlir::mx;
 
-/// Copies the ops of `body` with `arguments`, and returns what it yields.
-static SmallVector<Value> cloneBody(OpBuilder &b, Block &body,
-                                    ValueRange arguments) {
-  IRMapping mapping;
-  mapping.map(body.getArguments(), arguments);
-  for (Operation &op : body.without_terminator())
-    b.clone(op, mapping);
-  return llvm::map_to_vector(
-      body.getTerminator()->getOperands(),
-      [&](Value value) { return mapping.lookupOrDefault(value); });
-}
-
 static LogicalResult lowerGenerate(tensor::GenerateOp op,
                                    PatternRewriter &rewriter) {
   ImplicitLocOpBuilder b(op.getLoc(), rewriter);
   auto sizes =
       getMixedValues(op.getType().getShape(), op.getDynamicExtents(), b);
-  rewriter.replaceOp(
-      op, buildGenerate(b, sizes, [&](OpBuilder &inner, ValueRange indexes) {
-        return cloneBody(inner, op.getBody().front(), indexes).front();
-      }));
+  rewriter.replaceOp(op, buildFromBody(b, sizes, op.getBody().front()));
   return success();
 }
 

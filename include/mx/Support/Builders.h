@@ -36,6 +36,13 @@ Value buildMap(ImplicitLocOpBuilder &b, ValueRange inputs, ElementFn body);
 Value buildGenerate(ImplicitLocOpBuilder &b, ArrayRef<OpFoldResult> sizes,
                     ElementFn body);
 
+/// Copies the ops of `body` with `arguments`, and returns what it yields.
+SmallVector<Value> cloneBody(OpBuilder &b, Block &body, ValueRange arguments);
+
+/// Builds a tensor whose elements a copy of `body` computes from their indexes.
+Value buildFromBody(ImplicitLocOpBuilder &b, ArrayRef<OpFoldResult> sizes,
+                    Block &body);
+
 } // namespace mlir::mx
 
 #endif // MX_SUPPORT_BUILDERS_H

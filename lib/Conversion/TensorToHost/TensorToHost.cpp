@@ -44,18 +44,6 @@ static OpFoldResult buildSum(ImplicitLocOpBuilder &b, OpFoldResult lhs,
       getValueOrCreateConstantIndexOp(b, b.getLoc(), rhs)));
 }
 
-/// Builds a tensor whose elements `body` computes from their indexes.
-static Value buildFromBody(ImplicitLocOpBuilder &b,
-                           ArrayRef<OpFoldResult> sizes, Block &body) {
-  return buildGenerate(b, sizes, [&](ImplicitLocOpBuilder &inner, auto at) {
-    IRMapping mapping;
-    mapping.map(body.getArguments(), at);
-    for (Operation &op : body.without_terminator())
-      inner.clone(op, mapping);
-    return mapping.lookupOrDefault(body.getTerminator()->getOperand(0));
-  });
-}
-
 static Value decomposeConcat(ImplicitLocOpBuilder &b, tensor::ConcatOp op) {
   SmallVector<OpFoldResult> starts = {b.getIndexAttr(0)};
   for (Value input : op.getInputs())
