@@ -17,6 +17,9 @@
 using namespace mlir;
 using namespace mlir::mx;
 
+/// How far ahead a lone tile prefetches, in panels.
+static constexpr float kLoneTileLead = 1.0f / 16;
+
 int64_t mx::countClosureWords(halide::KernelOp kernel) {
   int64_t words = 1 + llvm::count_if(kernel.getVars(), [](halide::VarOp var) {
                     return !var.getExtent();
@@ -119,10 +122,11 @@ private:
     bool sharesPanels = columns && (!rows || distribution.getSharePanels());
     SmallVector<Span> heights = cutRows(rows, !sharesPanels);
     auto buildCalls = [&] {
-      for (auto [piece, span] : llvm::zip_equal(pieces, heights)) {
+      for (auto [schedule, piece, span] : llvm::zip_equal(
+               kernel.getOps<halide::ScheduleOp>(), pieces, heights)) {
         if (rows)
           spans[rows] = span;
-        buildIf(isPositive(span.count), [&] { buildCall(piece); });
+        buildIf(isPositive(span.count), [&] { buildCall(schedule, piece); });
       }
     };
     if (!columns)
@@ -133,10 +137,14 @@ private:
     Span panels = getShare(divideUp(size, width), sharesPanels);
     auto loop = scf::ForOp::create(b, constant(0), panels.count, one);
     b.setInsertionPointToStart(loop.getBody());
-    Value turn = loop.getInductionVar();
-    turn = arith::SelectOp::create(b, backwards,
-                                   sub(sub(panels.count, one), turn), turn);
-    Value first = mul(add(panels.first, turn), constant(width));
+    Value turn = loop.getInductionVar(), lastTurn = sub(panels.count, one);
+    auto getPanel = [&](Value at) {
+      return add(panels.first,
+                 arith::SelectOp::create(b, backwards, sub(lastTurn, at), at));
+    };
+    panel = getPanel(turn);
+    nextPanel = getPanel(min(add(turn, one), lastTurn));
+    Value first = mul(panel, constant(width));
     spans[columns] = {first, min(sub(size, first), constant(width))};
     buildCalls();
   }
@@ -152,6 +160,11 @@ private:
     Value taller = sub(size, mul(low, tiles));
     Span share = getShare(tiles, isShared);
     Value end = add(share.first, share.count);
+    auto getFirstRow = [&](Value tile) {
+      return add(mul(tile, low), min(tile, taller));
+    };
+    ownRows.first = getFirstRow(share.first);
+    ownRows.count = sub(getFirstRow(end), ownRows.first);
 
     SmallVector<Span> result;
     for (halide::ScheduleOp schedule : kernel.getOps<halide::ScheduleOp>()) {
@@ -167,22 +180,45 @@ private:
           b, isLow, end,
           arith::SelectOp::create(b, hasHeight(add(low, constant(1))),
                                   min(end, taller), first));
-      result.push_back({add(mul(first, low), min(first, taller)),
-                        mul(sub(last, first), height)});
+      result.push_back({getFirstRow(first), mul(sub(last, first), height)});
     }
     return result;
   }
 
-  void buildCall(StringRef piece) {
+  Value toFloat(Value x) {
+    return arith::SIToFPOp::create(
+        b, b.getF32Type(), arith::IndexCastOp::create(b, b.getI64Type(), x));
+  }
+
+  /// Returns the start and the share of a `halide.prefetch_panel`.
+  SmallVector<Value> planPrefetch(Value height) {
+    auto getFraction = [&](Value rows) {
+      return arith::DivFOp::create(b, toFloat(rows), toFloat(ownRows.count));
+    };
+    Value done = sub(spans[distribution.getRows()].first, ownRows.first);
+    Value inNext =
+        arith::AddFOp::create(b, toFloat(nextPanel), getFraction(done));
+    Value inOwn = arith::AddFOp::create(
+        b, toFloat(panel),
+        arith::ConstantOp::create(b, b.getF32FloatAttr(kLoneTileLead)));
+    return {arith::SelectOp::create(b, isPositive(sub(ownRows.count, height)),
+                                    inNext, inOwn),
+            getFraction(height)};
+  }
+
+  void buildCall(halide::ScheduleOp schedule, StringRef piece) {
     SmallVector<Value> operands = {closure};
     for (halide::VarOp var : vars)
       operands.append({spans[var].first, spans[var].count});
+    if (!schedule.getOps<halide::PrefetchPanelOp>().empty())
+      operands.append(planPrefetch(constant(schedule.getHeight())));
     func::CallOp::create(b, piece, TypeRange(), operands);
   }
 
   halide::DistributeOp distribution;
   SmallVector<StringRef> pieces;
-  Value part, parts, backwards;
+  Value part, parts, backwards, panel, nextPanel;
+  Span ownRows;
 };
 
 } // namespace

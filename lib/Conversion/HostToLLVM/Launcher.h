@@ -29,7 +29,8 @@ std::string getLauncherName(StringRef kernel);
 void buildLauncher(halide::KernelOp kernel, Globals &globals);
 
 /// Builds the function that runs `schedule`, given a closure and then the first
-/// index and the count of each var. Returns its name.
+/// index and the count of each var, and lastly the start and the share of any
+/// `halide.prefetch_panel`. Returns its name.
 StringRef buildPiece(halide::ScheduleOp schedule, Globals &globals);
 
 /// The indexes [first, first + count) of a var or a dimension.

@@ -31,6 +31,8 @@ public:
     std::string callee = kernel.getFunctionName(schedule);
     SmallVector<Type> types = {pointer};
     types.append(2 * vars.size(), b.getIndexType());
+    size_t hints = schedule.getOps<halide::PrefetchPanelOp>().empty() ? 0 : 2;
+    types.append(hints, b.getF32Type());
     auto piece = func::FuncOp::create(b, callee + ".piece",
                                       b.getFunctionType(types, {}));
     piece.setPrivate();
@@ -50,6 +52,9 @@ public:
       readArgument(argument);
     for (halide::StoreOp store : kernel.getStores())
       describeOutput(store);
+    ValueRange prefetch = parameters.take_back(hints);
+    arguments.insert(arguments.end() - kernel.getStores().size(),
+                     prefetch.begin(), prefetch.end());
     globals.buildCall(b, b.getLoc(), callee, b.getI32Type(), arguments);
     func::ReturnOp::create(b);
     return piece;

@@ -325,6 +325,15 @@ LogicalResult AlignMinOp::verify() {
   return getDimension() < 0 ? emitOpError("must name a var") : success();
 }
 
+LogicalResult PrefetchPanelOp::verify() {
+  if (llvm::none_of(getParentOp().getParentOp().getOps<DistributeOp>(),
+                    [](auto op) { return op.getRows() && op.getPanels(); }))
+    return emitOpError("needs a distribution of rows and panels");
+  if (llvm::none_of(getBuffer().getUsers(), llvm::IsaPred<LoadOp>))
+    return emitOpError("must name an input that the kernel loads from");
+  return success();
+}
+
 LogicalResult RFactorOp::verify() {
   return getStage().getDefiningOp<UpdateOp>() ? success()
                                               : emitOpError("needs an update");

@@ -237,6 +237,7 @@ private:
     if (size <= width || plan.tail == Tail::ShiftInwards)
       return;
     plan.panel = width;
+    plan.prefetch = padded && weightBytes > processor.l2Bytes * 3 / 4;
     // With rows to themselves, threads exchange nothing, but each reads all the
     // weights. With panels, each keeps a part of them in its own cache.
     int64_t panels = llvm::divideCeil(size, width);

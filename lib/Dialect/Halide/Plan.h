@@ -34,6 +34,8 @@ struct Plan {
   /// The width of the host's panels of `vector`, or 0.
   int64_t panel = 0;
   bool sharePanels = false;
+  /// Whether the weights come from beyond the core's own caches.
+  bool prefetch = false;
   /// Without `vector`, how many partial results each reduction keeps along its
   /// innermost rvar, or 0.
   int64_t partials = 0;

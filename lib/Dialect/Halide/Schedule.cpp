@@ -17,6 +17,10 @@ using namespace mlir::mx::halide;
 /// Loops up to this long are unrolled, where they are innermost.
 static constexpr int64_t kMaxUnroll = 5;
 
+/// A lower tile waits for its weights whatever is prefetched.
+static constexpr int64_t kMinPrefetchHeight = 3;
+static constexpr int64_t kMaxPrefetchLines = 6;
+
 static std::string getName(Value rvar) {
   return rvar.getDefiningOp<RVarOp>().getName().str();
 }
@@ -49,6 +53,9 @@ public:
       std::string level = writeTiles();
       for (FuncOp func : funcs)
         writeAccumulators(func, level);
+      if (plan.prefetch && tile.rows >= kMinPrefetchHeight)
+        for (UpdateOp update : kernel.getOps<UpdateOp>())
+          writePrefetches(update, level);
     }
   }
 
@@ -219,6 +226,31 @@ private:
     reorder(update, loops);
     if (innermost > 0 && innermost <= kMaxUnroll)
       UnrollOp::create(b, update, rvars.front());
+  }
+
+  /// Prefetches the packed weights that one loop of `update` streams.
+  void writePrefetches(UpdateOp update, StringRef level) {
+    if (update.getRvars().size() != 1 + isDotProduct(update))
+      return;
+    Value rvar = update.getRvars().front();
+    int64_t rows = plan.rows.getSize();
+    DenseSet<Value> seen;
+    for (const Access &access : StageWork(update).accesses) {
+      MemRefType type = access.buffer.getType();
+      auto blocks = access.getBlocks(plan.vector);
+      if (!blocks || !type.hasStaticShape() || access.getStride(rvar) <= 0 ||
+          !seen.insert(access.buffer).second)
+        continue;
+      int64_t vectors = plan.panel / plan.lanes, lines = 1;
+      if (ShapedType::isStatic(rows))
+        lines = llvm::divideCeil(vectors * access.getStride(rvar) *
+                                     getElementBytes(type.getElementType()) *
+                                     tile.rows,
+                                 rows * kLineBytes);
+      PrefetchPanelOp::create(b, output, level, access.buffer,
+                              type.getNumElements() / blocks->second * vectors,
+                              std::min(lines, kMaxPrefetchLines));
+    }
   }
 
   ImplicitLocOpBuilder &b;

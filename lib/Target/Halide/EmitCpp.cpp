@@ -390,7 +390,7 @@ private:
                       factor.getLoop(), factor.getVar()));
         text[factor.getPure()] = name;
         text[factor.getUpdate()] = name + ".update(0)";
-      } else {
+      } else if (!isa<PrefetchPanelOp>(op)) {
         start(isa<ComputeAtOp, BoundOp, BoundExtentOp, ReorderStorageOp>(op)
                   ? getFuncName(stage)
                   : text[stage]);

@@ -8,7 +8,9 @@
 #include "mlir/IR/Threading.h"
 #include "mx/Target/Halide/Export.h"
 #include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Operator.h"
 #include "llvm/Linker/Linker.h"
 #include "llvm/Support/FileUtilities.h"
@@ -79,9 +81,20 @@ static LogicalResult compile(Batch &batch, const Processor &processor) {
   return success();
 }
 
-/// Makes Halide's functions part of the host's code. `strict_float` keeps NaN
-/// and infinity, but it also forbids fused multiply-adds, which are let back
-/// in.
+static void adopt(llvm::Instruction &instruction) {
+  // `strict_float` keeps NaN and infinity, but it also forbids fused
+  // multiply-adds, which are let back in.
+  if (isa<llvm::FPMathOperator>(instruction))
+    instruction.setHasAllowContract(true);
+  // Halide prefetches as if for one use, which leaves out the second cache.
+  constexpr unsigned kLocalityOperand = 2, kEveryCache = 3;
+  if (auto *call = dyn_cast<llvm::IntrinsicInst>(&instruction);
+      call && call->getIntrinsicID() == llvm::Intrinsic::prefetch)
+    call->setArgOperand(kLocalityOperand,
+                        llvm::IRBuilder<>(call).getInt32(kEveryCache));
+}
+
+/// Makes Halide's functions part of the host's code.
 static void adopt(llvm::Module &kernels, const llvm::Module &destination) {
   kernels.setTargetTriple(destination.getTargetTriple());
   kernels.setDataLayout(destination.getDataLayout());
@@ -95,8 +108,7 @@ static void adopt(llvm::Module &kernels, const llvm::Module &destination) {
     function.addFnAttr(llvm::Attribute::AlwaysInline);
     function.addFnAttr(llvm::Attribute::NoUnwind);
     for (llvm::Instruction &instruction : llvm::instructions(function))
-      if (isa<llvm::FPMathOperator>(instruction))
-        instruction.setHasAllowContract(true);
+      adopt(instruction);
   }
 }
 

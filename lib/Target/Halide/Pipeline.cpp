@@ -8,6 +8,7 @@
 
 #include "Pipeline.h"
 
+#include "PanelPrefetch.h"
 #include "Prelude.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mx/Dialect/Halide/Expressions.h"
@@ -90,14 +91,16 @@ public:
     for (Operation &op : *kernel.getBody())
       define(&op);
     describeOutputs();
+    pipeline = getFunc(kernel.getOutput());
+    if (!schedule.getOps<PrefetchPanelOp>().empty())
+      arguments.insert(arguments.end(), {prefetchStart, prefetchShare});
     for (Operation &op : *schedule.getBody())
       apply(&op);
-    return Halide::Pipeline(getFunc(kernel.getOutput()))
-        .compile_to_module(arguments, kernel.getFunctionName(schedule),
-                           relaxed.empty() ? target
-                                           : target.without_feature(
-                                                 Halide::Target::StrictFloat),
-                           Halide::LinkageType::External);
+    return pipeline.compile_to_module(
+        arguments, kernel.getFunctionName(schedule),
+        relaxed.empty() ? target
+                        : target.without_feature(Halide::Target::StrictFloat),
+        Halide::LinkageType::External);
   }
 
 private:
@@ -275,6 +278,12 @@ private:
         .Case([&](AlignMinOp op) {
           mx_prelude::alignMin(func, op.getDimension(), op.getFactor());
         })
+        .Case([&](PrefetchPanelOp op) {
+          addPanelPrefetch(pipeline,
+                           {images.at(op.getBuffer()), int(op.getElements()),
+                            int(op.getLines()), op.getLoop().str(),
+                            prefetchStart, prefetchShare});
+        })
         .Case([&](RFactorOp op) {
           Halide::Func partial =
               stage.rfactor(getLoop(op.getLoop()).rvar, getVar(op.getVar()));
@@ -289,6 +298,8 @@ private:
   };
 
   KernelOp kernel;
+  Halide::Pipeline pipeline;
+  Halide::Param<float> prefetchStart{"start"}, prefetchShare{"share"};
   /// The dot products of floats, which Halide only recognises without
   /// `strict_float`. Beside one, each other stage asks for that itself.
   DenseSet<Operation *> relaxed;

@@ -14,7 +14,8 @@
 namespace mlir::mx::halide {
 
 /// Builds the pipeline of a schedule's kernel, and lowers it to a function that
-/// takes the kernel's arguments. Throws `Halide::Error`.
+/// takes the kernel's inputs, the start and the share of any `PanelPrefetch`,
+/// and the outputs. Throws `Halide::Error`.
 Halide::Module lowerSchedule(ScheduleOp schedule, const Halide::Target &target);
 
 } // namespace mlir::mx::halide

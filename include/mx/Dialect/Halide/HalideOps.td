@@ -356,6 +356,26 @@ def Halide_AlignMinOp : Halide_LoopDirectiveOp<"align_min",
   let hasVerifier = 1;
 }
 
+def Halide_PrefetchPanelOp : Halide_LoopDirectiveOp<"prefetch_panel",
+    "Fetches the next panel of an input while a loop over tiles reads this one",
+    (ins AnyMemRef:$buffer, Halide_Count:$elements,
+         ConfinedAttr<Halide_Count, [IntMaxValue<16>]>:$lines),
+    "`of` $buffer `by` $elements `lines` $lines `:` type($buffer)"> {
+  let description = [{
+    Panel `p` starts at element `p * elements` of the buffer. Each tile fetches
+    its share of the panel that the host will run next, at most `lines` cache
+    lines in each iteration of a loop that reads the buffer. A lone tile fetches
+    ahead in its own panel. This rests on `halide.distribute`, so emitted C++
+    leaves it out.
+
+    ```mlir
+    halide.prefetch_panel %output "yo" of %w by 32768 lines 1
+      : memref<32x512x4x16xf32>
+    ```
+  }];
+  let hasVerifier = 1;
+}
+
 def Halide_RFactorOp : Halide_LoopDirectiveOp<"rfactor",
     "Moves an update into a new func, with a partial result per value of a loop",
     (ins Halide_Name:$var), "`as` $var"> {

@@ -15,6 +15,9 @@ namespace mlir::mx::halide {
 /// A kernel with fewer operations than this per thread is not worth waking one.
 inline constexpr int64_t kFlopsPerThread = 50'000;
 
+/// The cache line that `halide.prefetch_panel` counts in.
+inline constexpr int kLineBytes = 64;
+
 struct ScheduleOptions {
   /// Computes each reduction where it is used, one vector at a time, instead of
   /// for a tile of registers.

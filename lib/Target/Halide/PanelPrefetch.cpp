@@ -1,0 +1,81 @@
+//===- PanelPrefetch.cpp - Fetches the next panel of weights --------------===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+// Halide's `prefetch` fetches as much as an iteration reads, so every tile
+// would fetch the whole panel. Here each fetches its share, little by little:
+//
+//   for tile:
+//     for k:
+//       prefetch(weights, (start + tile * share) * elements + k * step)
+//       ... weights[...] ...
+
+#include "PanelPrefetch.h"
+
+#include "mx/Dialect/Halide/Schedule.h"
+
+using namespace Halide;
+using namespace Halide::Internal;
+using mlir::mx::halide::kLineBytes, mlir::mx::halide::PanelPrefetch;
+
+namespace {
+
+class PanelPrefetcher final : public IRMutator {
+public:
+  explicit PanelPrefetcher(PanelPrefetch prefetch)
+      : prefetch(std::move(prefetch)) {}
+
+private:
+  using IRMutator::visit;
+
+  Expr visit(const Load *op) override {
+    hasLoaded |= op->name == prefetch.weights.name();
+    return IRMutator::visit(op);
+  }
+
+  Stmt visit(const For *op) override {
+    Expr iteration = Variable::make(Int(32), op->name) - op->min;
+    bool isOverTiles =
+        (op->name + ".").find("." + prefetch.tiles + ".") != std::string::npos;
+    ScopedValue<Expr> inTile(tile, isOverTiles ? iteration : tile);
+    ScopedValue<bool> inLoop(hasLoaded, false);
+    Stmt body = mutate(op->body);
+    if (hasLoaded && !isOverTiles)
+      body = Block::make(buildPrefetch(iteration, op->extent), body);
+    return For::make(op->name, op->min, op->extent, op->for_type,
+                     op->partition_policy, op->device_api, body);
+  }
+
+  Stmt buildPrefetch(const Expr &iteration, const Expr &iterations) const {
+    Type type = prefetch.weights.type();
+    Expr first =
+        cast<int>((prefetch.start + tile * prefetch.share) * prefetch.elements);
+    int line = kLineBytes / type.bytes();
+    Expr count = cast<int>(prefetch.share * prefetch.elements);
+    Expr step =
+        min((count + iterations - 1) / iterations, prefetch.lines * line);
+    std::vector<Stmt> fetches(prefetch.lines);
+    for (int index = 0; index < prefetch.lines; ++index)
+      fetches[index] = Evaluate::make(
+          Call::make(type, Call::prefetch,
+                     {Variable::make(Handle(), prefetch.weights.name()),
+                      first + iteration * step + index * line, 1, 1},
+                     Call::Intrinsic));
+    return Block::make(fetches);
+  }
+
+  PanelPrefetch prefetch;
+  /// Halide drops a loop of one iteration.
+  Expr tile = 0;
+  /// Whether the innermost loop so far reads the weights.
+  bool hasLoaded = false;
+};
+
+} // namespace
+
+void mlir::mx::halide::addPanelPrefetch(Pipeline &pipeline,
+                                        PanelPrefetch prefetch) {
+  pipeline.add_custom_lowering_pass(new PanelPrefetcher(std::move(prefetch)));
+}
