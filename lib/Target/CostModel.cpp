@@ -21,10 +21,8 @@ static constexpr double kStreamCycles = 1.25;
 
 /// A dynamic size is often a batch of one, so it promises little.
 static constexpr int64_t kAssumedSize = 4;
-/// A dynamic number of rows is tiled as this many are. Each height up to the
-/// tile's needs its own code, so the tile stays low.
+/// A dynamic number of rows is tiled as this many are.
 static constexpr int64_t kAssumedRows = 48;
-static constexpr int64_t kMaxDynamicHeight = 6;
 static constexpr int64_t kMaxHeight = 12;
 static constexpr int64_t kMaxVectors = 8;
 

@@ -10,7 +10,8 @@
 //                                 g = b + p[t - first]
 //
 // Gathering the rows first costs little beside the product, and serves any
-// direction and layout.
+// direction and layout. Where the batch or the length is dynamic, the plain
+// loop stays too, and each call takes the one that suits its sizes.
 
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/IR/IRMapping.h"
@@ -33,6 +34,8 @@ using namespace mlir::mx;
 
 /// With this many rows, a step reuses each weight enough.
 static constexpr int64_t kTallBatch = 4;
+/// Fewer steps do not pay for a product of their own.
+static constexpr int64_t kMinSteps = 3;
 
 namespace {
 
@@ -46,6 +49,13 @@ struct Projection {
   SetVector<Operation *> place;
   /// Of the slice. The first counts the rows.
   SmallVector<OpFoldResult> sizes;
+};
+
+/// How a loop is cut into chunks.
+struct Chunking {
+  Value steps;
+  /// `steps` in whole tiles. It is null if every chunk is full.
+  Value tiles;
 };
 
 } // namespace
@@ -233,43 +243,108 @@ static void hoist(ImplicitLocOpBuilder &b, scf::ForOp loop,
   op.erase();
 }
 
-/// Returns the steps of a chunk: enough for about `chunkRows` rows, and as even
-/// a share of the loop as can be, since the last chunk computes them all.
-static Value buildChunkSteps(ImplicitLocOpBuilder &b, scf::ForOp loop,
-                             OpFoldResult rows, int64_t chunkRows) {
-  Value one = arith::ConstantIndexOp::create(b, 1);
-  auto atLeastOne = [&](Value value) {
-    return b.createOrFold<arith::MaxSIOp>(value, one);
+static Value buildTrips(ImplicitLocOpBuilder &b, scf::ForOp loop) {
+  return b.createOrFold<arith::SubIOp>(loop.getUpperBound(),
+                                       loop.getLowerBound());
+}
+
+/// Chooses chunks of about `chunkRows` rows. Their length does not depend on
+/// that of a longer loop, so neither does the workspace.
+static Chunking chooseChunks(ImplicitLocOpBuilder &b, scf::ForOp loop,
+                             Value rows, int64_t chunkRows) {
+  auto constant = [&](int64_t n) -> Value {
+    return arith::ConstantIndexOp::create(b, n);
   };
-  Value trips = atLeastOne(b.createOrFold<arith::SubIOp>(loop.getUpperBound(),
-                                                         loop.getLowerBound()));
-  Value most = atLeastOne(b.createOrFold<arith::DivUIOp>(
-      arith::ConstantIndexOp::create(b, chunkRows),
-      atLeastOne(getValueOrCreateConstantIndexOp(b, b.getLoc(), rows))));
-  return b.createOrFold<arith::CeilDivUIOp>(
-      trips, b.createOrFold<arith::CeilDivUIOp>(trips, most));
+  auto atLeastOne = [&](Value value) {
+    return b.createOrFold<arith::MaxSIOp>(value, constant(1));
+  };
+  Value tiles = atLeastOne(b.createOrFold<arith::DivUIOp>(
+      constant(chunkRows / kMaxDynamicHeight), atLeastOne(rows)));
+  Value steps =
+      b.createOrFold<arith::MulIOp>(tiles, constant(kMaxDynamicHeight));
+  std::optional<int64_t> trips = getConstantIntValue(buildTrips(b, loop)),
+                         most = getConstantIntValue(steps);
+  if (trips && most && (*trips < *most || *trips % *most == 0))
+    return {constant(std::clamp<int64_t>(*trips, 1, *most))};
+  return {steps, tiles};
+}
+
+/// Returns the steps whose products the chunk at `first` computes. A short one
+/// is rounded up to whole tiles, so that one height of tile serves them all.
+static Value buildComputedSteps(ImplicitLocOpBuilder &b, scf::ForOp loop,
+                                Chunking chunking, Value first) {
+  if (!chunking.tiles)
+    return chunking.steps;
+  Value height = arith::ConstantIndexOp::create(b, kMaxDynamicHeight);
+  Value left = arith::CeilDivUIOp::create(
+      b, arith::SubIOp::create(b, loop.getUpperBound(), first), height);
+  return arith::MulIOp::create(
+      b, arith::MinUIOp::create(b, left, chunking.tiles), height);
 }
 
 static void hoistFrom(scf::ForOp loop, MutableArrayRef<Projection> projections,
-                      int64_t chunkRows) {
+                      Chunking chunking) {
   ImplicitLocOpBuilder b(loop.getLoc(), loop);
-  Value steps =
-      buildChunkSteps(b, loop, projections.front().sizes.front(), chunkRows);
   auto chunks = scf::ForOp::create(
-      b, loop.getLowerBound(), loop.getUpperBound(), steps, loop.getInitArgs(),
-      [](OpBuilder &, Location, Value, ValueRange) {});
+      b, loop.getLowerBound(), loop.getUpperBound(), chunking.steps,
+      loop.getInitArgs(), [](OpBuilder &, Location, Value, ValueRange) {});
   loop->replaceAllUsesWith(chunks);
   b.setInsertionPointToStart(chunks.getBody());
   Value first = chunks.getInductionVar();
+  Value steps = buildComputedSteps(b, loop, chunking, first);
   for (Projection &projection : projections)
     hoist(b, loop, projection, first, steps);
 
-  Value end = arith::MinSIOp::create(b, arith::AddIOp::create(b, first, steps),
-                                     loop.getUpperBound());
+  Value end = arith::MinSIOp::create(
+      b, arith::AddIOp::create(b, first, chunking.steps), loop.getUpperBound());
   loop->moveBefore(scf::YieldOp::create(b, loop.getResults()));
   loop.setLowerBound(first);
   loop.setUpperBound(end);
   loop.getInitArgsMutable().assign(chunks.getRegionIterArgs());
+}
+
+/// Returns whether a call's sizes are those at which hoisting pays.
+static Value buildIsWorthwhile(ImplicitLocOpBuilder &b, scf::ForOp loop,
+                               Value rows) {
+  auto compare = [&](arith::CmpIPredicate predicate, Value size, int64_t n) {
+    return b.createOrFold<arith::CmpIOp>(predicate, size,
+                                         arith::ConstantIndexOp::create(b, n));
+  };
+  Value isLow = compare(arith::CmpIPredicate::slt, rows, kTallBatch);
+  Value isLong =
+      compare(arith::CmpIPredicate::sge, buildTrips(b, loop), kMinSteps);
+  return b.createOrFold<arith::AndIOp>(isLow, isLong);
+}
+
+/// Runs `loop` only under `condition`, and otherwise a copy of it.
+static void keepCopy(scf::ForOp loop, Value condition) {
+  ImplicitLocOpBuilder b(loop.getLoc(), loop);
+  auto branch = scf::IfOp::create(b, loop.getResultTypes(), condition,
+                                  /*addThenBlock=*/true, /*addElseBlock=*/true);
+  loop->replaceAllUsesWith(branch);
+  b.setInsertionPointToEnd(branch.elseBlock());
+  scf::YieldOp::create(b, b.clone(*loop)->getResults());
+  b.setInsertionPointToEnd(branch.thenBlock());
+  loop->moveBefore(scf::YieldOp::create(b, loop.getResults()));
+}
+
+static void rewrite(scf::ForOp loop, MutableArrayRef<Projection> projections,
+                    int64_t chunkRows) {
+  ImplicitLocOpBuilder b(loop.getLoc(), loop);
+  Value rows = getValueOrCreateConstantIndexOp(
+      b, b.getLoc(), projections.front().sizes.front());
+  Value condition = buildIsWorthwhile(b, loop, rows);
+  if (matchPattern(condition, m_Zero()))
+    return;
+  Chunking chunking = chooseChunks(b, loop, rows, chunkRows);
+  // Copies of copies would grow exponentially with the nesting.
+  bool isInnermost =
+      !loop.getBody()
+           ->walk([](LoopLikeOpInterface) { return WalkResult::interrupt(); })
+           .wasInterrupted();
+  if (isInnermost && !matchPattern(condition, m_Constant()))
+    keepCopy(loop, condition);
+  hoistFrom(loop, projections, chunking);
 }
 
 namespace {
@@ -296,7 +371,7 @@ struct HoistProjections final
             found && isWorthHoisting(*found, *processor))
           projections.push_back(std::move(*found));
       if (!projections.empty())
-        hoistFrom(loop, projections, chunkRows);
+        rewrite(loop, projections, chunkRows);
     }
   }
 };

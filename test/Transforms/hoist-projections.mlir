@@ -1,11 +1,14 @@
 // RUN: mx-opt %s --normalize-tensors --hoist-projections="target=avx512 chunk-rows=40" --canonicalize | FileCheck %s
 
-// 100 steps become three even chunks, and a step reads its row of the product.
+// A chunk has whole tiles of 6 rows, and the last has as few as it needs. A step
+// reads its row of the product.
 // CHECK-LABEL: func @low_batch(
-// CHECK: scf.for %[[FIRST:.+]] = %c0 to %c100 step %c34
+// CHECK: scf.for %[[FIRST:.+]] = %c0 to %c100 step %c36
+// CHECK: %[[LEFT:.+]] = arith.subi %c100, %[[FIRST]]
+// CHECK: %[[TILES:.+]] = arith.ceildivui %[[LEFT]], %c6
+// CHECK: arith.minui %[[TILES]], %c6
 // CHECK: "reduction"
-// CHECK: %{{.+}} = arith.addf
-// CHECK: } -> tensor<34x128xf32>
+// CHECK: } -> tensor<?x128xf32>
 // CHECK: scf.for %{{.+}} = %[[FIRST]] to
 // CHECK-NOT: "reduction"
 // CHECK: return
@@ -34,4 +37,27 @@ func.func @tall_batch(%x: tensor<100x8x64xf32>, %w: tensor<64x128xf32>, %h0: ten
     scf.yield %new : tensor<8x128xf32>
   }
   return %h : tensor<8x128xf32>
+}
+
+// Each call takes the loop that suits its sizes.
+// CHECK-LABEL: func @dynamic(
+// CHECK-DAG: %[[LOW:.+]] = arith.cmpi slt, %arg4, %c4
+// CHECK-DAG: %[[LONG:.+]] = arith.cmpi sge, %arg3, %c3
+// CHECK: %[[HOISTS:.+]] = arith.andi %[[LOW]], %[[LONG]]
+// CHECK: scf.if %[[HOISTS]]
+// CHECK: scf.for
+// CHECK: "reduction"
+// CHECK: scf.for
+// CHECK: } else {
+// CHECK-NEXT: scf.for {{.*}} step %c1 iter_args
+// CHECK: "reduction"
+func.func @dynamic(%x: tensor<?x?x64xf32>, %w: tensor<64x128xf32>, %h0: tensor<?x128xf32>, %steps: index, %rows: index) -> tensor<?x128xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %h = scf.for %t = %c0 to %steps step %c1 iter_args(%old = %h0) -> tensor<?x128xf32> {
+    %step = tensor.extract_slice %x[%t, 0, 0] [1, %rows, 64] [1, 1, 1] : tensor<?x?x64xf32> to tensor<?x64xf32>
+    %new = linalg.matmul ins(%step, %w : tensor<?x64xf32>, tensor<64x128xf32>) outs(%old : tensor<?x128xf32>) -> tensor<?x128xf32>
+    scf.yield %new : tensor<?x128xf32>
+  }
+  return %h : tensor<?x128xf32>
 }

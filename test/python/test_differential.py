@@ -42,6 +42,13 @@ def test_dynamic_length_and_batch(backend, hidden):
     compare(random, x_shape, hidden, [*runs, (101, 1)], backend=backend)
 
 
+def test_lengths_around_a_chunk():
+    runs = [
+        (t, n) for t in [1, 2, 3, 29, 31, 48, 49, 96, 97, 200] for n in [1, 2, 3, 4]
+    ]
+    compare(np.random.default_rng(3), ("T", "N", 40), 36, runs)
+
+
 @pytest.mark.parametrize("batch", [1, 7, "N"])
 def test_two_threads(batch):
     runs = [(9, n) for n in ([1, 2, 13] if batch == "N" else [batch])]

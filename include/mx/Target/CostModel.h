@@ -34,6 +34,10 @@ struct LoopNest {
   double getScalarCycles() const;
 };
 
+/// For a dynamic number of rows, each height up to the tile's needs its own
+/// code, so the tile stays low.
+inline constexpr int64_t kMaxDynamicHeight = 6;
+
 /// The accumulators that a reduction keeps in registers.
 struct RegisterTile {
   int64_t rows = 1;

@@ -66,8 +66,9 @@ def HoistProjections : WaistPass<"hoist-projections"> {
     A contraction of invariant weights with one step's slice of an invariant
     tensor becomes one product over many steps, which reads the weights once for
     all of them. The loop is cut into chunks, so memory does not grow with its
-    length. A static batch that is tall enough to reuse the weights by itself is
-    left alone, and so are weights that stay in the nearest cache.
+    length. A batch that is tall enough to reuse the weights by itself is left
+    alone, and so are a loop of one or two steps and weights that stay in the
+    nearest cache. If those sizes are dynamic, an `scf.if` chooses.
   }];
   let options = [
     TargetOption<>,

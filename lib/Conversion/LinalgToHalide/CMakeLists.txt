@@ -1,2 +1,2 @@
-mx_add_component(MxLinalgToHalide Fusion.cpp KernelBuilder.cpp
+mx_add_component(MxLinalgToHalide Extents.cpp Fusion.cpp KernelBuilder.cpp
                  LinalgToHalide.cpp Member.cpp Outline.cpp)

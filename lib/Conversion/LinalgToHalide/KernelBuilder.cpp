@@ -10,6 +10,7 @@
 
 #include "KernelBuilder.h"
 
+#include "Extents.h"
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/IR/Dominance.h"
@@ -79,10 +80,9 @@ private:
       size_t depth = group.sizes.size() - 1 - index;
       std::string name = depth < 3 ? std::string(1, "xyz"[depth])
                                    : "w" + std::to_string(depth - 2);
-      std::optional<int64_t> extent = getConstantIntValue(size);
-      vars.push_back(halide::VarOp::create(b, b.getIndexType(), name,
-                                           extent ? b.getI64IntegerAttr(*extent)
-                                                  : nullptr));
+      auto var = halide::VarOp::create(b, b.getIndexType(), name, nullptr);
+      describeExtent(var, size, last);
+      vars.push_back(var);
     }
     if (vars.empty())
       halide::VarOp::create(b, b.getIndexType(), "x", b.getI64IntegerAttr(1));

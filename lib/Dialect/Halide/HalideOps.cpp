@@ -144,12 +144,15 @@ static LogicalResult verifyHeights(KernelOp kernel) {
     return kernel.emitOpError("is distributed twice");
   Value rows =
       distributions.empty() ? Value() : (*distributions.begin()).getRows();
-  int64_t size = rows ? rows.getDefiningOp<VarOp>().getSize() : 1;
+  VarOp var = rows ? rows.getDefiningOp<VarOp>() : nullptr;
+  int64_t size = var ? var.getSize() : 1;
   int64_t lowest = 1, highest = *llvm::max_element(heights);
   if (ShapedType::isStatic(size)) {
     int64_t tiles = llvm::divideCeil(size, highest);
     lowest = size / tiles;
     highest = llvm::divideCeil(size, tiles);
+  } else if (var.getMultipleOf().value_or(1) % highest == 0) {
+    lowest = highest;
   }
   for (int64_t height : llvm::seq_inclusive(lowest, highest))
     if (!heights.contains(height))

@@ -261,7 +261,12 @@ private:
       plan.tiles.push_back({low, tile.vectors});
       return;
     }
-    for (problem.rows = tile.rows; problem.rows > 0; --problem.rows) {
+    if (auto factor = plan.rows.getMultipleOf();
+        factor && *factor % tile.rows == 0)
+      return plan.tiles.push_back(tile);
+    problem.rows =
+        std::min<int64_t>(tile.rows, plan.rows.getAtMost().value_or(tile.rows));
+    for (; problem.rows > 0; --problem.rows) {
       RegisterTile narrow{problem.rows, tile.vectors};
       RegisterTile wide{problem.rows, 2 * tile.vectors};
       bool widen = !options.inlineReductions && !problem.mayOverlap &&

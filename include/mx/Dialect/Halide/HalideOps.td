@@ -155,9 +155,17 @@ class Halide_NamedOp<string mnemonic>
 def Halide_VarOp : Halide_NamedOp<"var"> {
   let summary = "A dimension of the kernel";
   let description = [{
-    Counts from 0 to its extent. Without one, the call gives the extent.
+    Counts from 0 to its extent. Without one, the call gives the extent, and
+    keeps what `at_most` and `multiple_of` promise of it.
   }];
-  let arguments = (ins Halide_Name:$name, OptionalAttr<Halide_Count>:$extent);
+  let arguments = (ins Halide_Name:$name, OptionalAttr<Halide_Count>:$extent,
+                       OptionalAttr<Halide_Count>:$at_most,
+                       OptionalAttr<Halide_Count>:$multiple_of);
+  let builders = [
+    OpBuilder<(ins "Type":$type, "StringRef":$name, "IntegerAttr":$extent), [{
+      build($_builder, $_state, type, name, extent, nullptr, nullptr);
+    }]>
+  ];
   let results = (outs Index:$result);
   let assemblyFormat = "$name (` ` `[` $extent^ `]`)? attr-dict";
   let extraClassDeclaration = naming # [{
