@@ -8,4 +8,5 @@ mx_add_component(
   NormalizeTensors.cpp
   OuterProducts.cpp
   PackWeights.cpp
+  SingleStep.cpp
   SplitContractions.cpp)

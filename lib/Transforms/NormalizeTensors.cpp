@@ -146,6 +146,7 @@ struct NormalizeTensors final
     RewritePatternSet patterns(&getContext());
     populateNormalizeTensorsPatterns(patterns);
     populateCarriedValuePatterns(patterns);
+    populateSingleStepPatterns(patterns);
     tensor::ExtractOp::getCanonicalizationPatterns(patterns, &getContext());
     scf::ForOp::getCanonicalizationPatterns(patterns, &getContext());
     // Every pattern keeps the meaning, so there is no need to converge.

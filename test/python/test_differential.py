@@ -4,7 +4,7 @@ import mxlstm
 import numpy as np
 import pytest
 from layers import make_layer, run_onnxruntime
-from session_models import assert_close, parse
+from session_models import assert_close, normal, parse
 
 BATCHES = [1, 5, 7]
 sizes = pytest.mark.parametrize("hidden", [1, 3, 36, 257])
@@ -60,3 +60,26 @@ def test_inlined_kernels_see_each_others_stores():
     session = mxlstm.InferenceSession(parse(graph, k=np.array([2])).SerializeToString())
     values, indexes = session.run(None, {"x": np.array([5, 11])})
     assert (values.tolist(), indexes.tolist()) == ([11, 5], [1, 0])
+
+
+@pytest.mark.parametrize("direction", ["forward", "reverse", "bidirectional"])
+@pytest.mark.parametrize(("steps", "index"), [("T", -1), (9, 0), (9, 4)])
+def test_one_step_of_the_output(direction, steps, index):
+    graph = f"""g (float[{steps}, 3, 5] x) => (float[3, ?] step) {{
+        y = GRU<hidden_size = 7, direction = "{direction}">(x, w, r)
+        rows = Transpose<perm = [2, 0, 1, 3]>(y)
+        flat = Reshape(rows, shape)
+        step = Gather<axis = 1>(flat, index)
+    }}"""
+    count = 1 + (direction == "bidirectional")
+    model = parse(
+        graph,
+        w=normal(count, 21, 5),
+        r=normal(count, 21, 7) / 3,
+        shape=np.array([0, 0, -1]),
+        index=np.array(index),
+    ).SerializeToString()
+    session = mxlstm.InferenceSession(model)
+    for length in [1, 2, 9] if steps == "T" else [steps]:
+        feeds = {"x": normal(length, 3, 5)}
+        assert_close(session.run(None, feeds), run_onnxruntime(model, feeds))

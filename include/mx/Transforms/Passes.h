@@ -25,6 +25,9 @@ namespace mlir::mx {
 void populateNormalizeTensorsPatterns(RewritePatternSet &patterns);
 void populateCarriedValuePatterns(RewritePatternSet &patterns);
 
+/// Shrinks the output of a loop of which only one step is read.
+void populateSingleStepPatterns(RewritePatternSet &patterns);
+
 } // namespace mlir::mx
 
 #endif // MX_TRANSFORMS_PASSES_H
