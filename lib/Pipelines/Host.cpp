@@ -30,6 +30,9 @@ void mx::buildHostPipeline(OpPassManager &pm, const LoweringOptions &options) {
   // A size that has left its loop lets its buffer be reserved before the loop.
   addCleanup(pm);
   pm.addNestedPass<func::FuncOp>(createLoopInvariantCodeMotionPass());
+  // A profile has one clock, so its kernels run one after another.
+  if (!options.profile)
+    pm.addPass(host::createParallelizeLoopsPass({options.target}));
   pm.addNestedPass<func::FuncOp>(host::createPlanMemoryPass());
   if (options.profile)
     pm.addPass(host::createTimeKernelsPass());

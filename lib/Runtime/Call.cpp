@@ -166,6 +166,7 @@ void *mxrt_reserve(mxrt_frame *frame, int64_t slot, int64_t bytes) {
 }
 
 void mxrt_fail(mxrt_frame *frame, const char *message) {
+  FailureLock lock(*frame);
   frame->error = message;
   frame->status = MX_MODEL_ERROR;
 }
@@ -175,17 +176,39 @@ void mxrt_parallel(mxrt_frame *frame, mxrt_task task, void *closure,
   frame->pool.run(task, closure, limit);
 }
 
-// Where a task holds whole kernels, those of the calling thread stand for all.
+int32_t mxrt_parallel_region(mxrt_frame *frame, mxrt_region region,
+                             void *closure, int64_t pieces, int64_t limit,
+                             int64_t rival) {
+  struct Job {
+    mxrt_frame *frame;
+    mxrt_region region;
+    void *closure;
+    int32_t hasFailed;
+  } job = {frame, region, closure, 0};
+  frame->pool.run(
+      [](void *shared, int64_t part, int64_t parts) {
+        Job &job = *static_cast<Job *>(shared);
+        if (job.region(job.frame, job.closure, part, parts))
+          __atomic_store_n(&job.hasFailed, 1, __ATOMIC_RELAXED);
+      },
+      &job, frame->pool.chooseParts(pieces, limit, rival));
+  return job.hasFailed;
+}
+
+void mxrt_parallel_part(mxrt_frame *frame, mxrt_task task, void *closure,
+                        int64_t limit, int64_t part, int64_t parts) {
+  if (parts > 1)
+    task(closure, part, parts);
+  else
+    frame->pool.run(task, closure, limit);
+}
 
 void mxrt_profile_begin(mxrt_frame *frame) {
-  if (!frame->pool.isWorkerThread())
-    frame->profileBegin = getNanoseconds();
+  frame->profileBegin = getNanoseconds();
 }
 
 void mxrt_profile_end(mxrt_frame *frame, int64_t site, const char *label,
                       int64_t flops) {
-  if (frame->pool.isWorkerThread())
-    return;
   int64_t elapsed = getNanoseconds() - frame->profileBegin;
   if (size_t(site) >= frame->profileCount) {
     auto *grown = allocateZeroed<mx_kernel_profile>(site + 1);

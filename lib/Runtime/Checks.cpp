@@ -9,6 +9,7 @@
 using namespace mxrt;
 
 mx_status Context::fail(mx_status cause, const char *format, ...) {
+  FailureLock lock(*this);
   va_list values;
   va_start(values, format);
   vsnprintf(message, sizeof(message), format, values);

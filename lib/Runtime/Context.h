@@ -107,6 +107,7 @@ struct mxrt_frame : mx_context {
 
   mxrt::ThreadPool pool;
 
+  bool isFailureLocked;
   mx_status status;
   /// A static message, or `message`.
   const char *error;
@@ -116,6 +117,20 @@ struct mxrt_frame : mx_context {
 namespace mxrt {
 
 using Context = mxrt_frame;
+
+/// Held while a failure is recorded, since two threads may fail at once.
+class FailureLock {
+public:
+  explicit FailureLock(Context &context) : flag(context.isFailureLocked) {
+    while (__atomic_test_and_set(&flag, __ATOMIC_ACQUIRE))
+      sched_yield();
+  }
+  FailureLock(const FailureLock &) = delete;
+  ~FailureLock() { __atomic_clear(&flag, __ATOMIC_RELEASE); }
+
+private:
+  bool &flag;
+};
 
 // The members of `mx_functions` that have files of their own.
 mx_status run(mx_context *context, const mx_tensor *inputs, size_t inputCount,

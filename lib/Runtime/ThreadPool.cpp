@@ -195,11 +195,13 @@ void ThreadPool::forkAndJoin(mxrt_task task, void *closure, int64_t parts) {
   }
 }
 
-bool ThreadPool::isWorkerThread() const {
-  if (!isBusy)
-    return false;
-  for (int64_t index = 0; index < workerCount; ++index)
-    if (workers[index].thread == pthread_self())
-      return true;
-  return false;
+int64_t ThreadPool::chooseParts(int64_t pieces, int64_t limit,
+                                int64_t rival) const {
+  auto min = [](int64_t a, int64_t b) { return a < b ? a : b; };
+  int64_t parts = min(threads, min(pieces, limit));
+  if (parts <= 1)
+    return 1;
+  // Threads that meet at every kernel lose about an eighth of their time.
+  int64_t rounds = (pieces + parts - 1) / parts;
+  return 8 * pieces >= 7 * rounds * min(threads, rival) ? parts : 1;
 }

@@ -30,8 +30,8 @@ public:
     forkAndJoin(task, closure, limit < threads ? limit : threads);
   }
 
-  /// Returns whether the current thread is one of this pool's workers.
-  bool isWorkerThread() const;
+  /// Returns the parts of a `mxrt_parallel_region`.
+  int64_t chooseParts(int64_t pieces, int64_t limit, int64_t rival) const;
 
   /// Ends the workers and frees them.
   void stop();

@@ -60,7 +60,7 @@ static pid_t findWorker(ThreadPool &pool) {
         [](void *closure, int64_t part, int64_t) {
           Job &job = *static_cast<Job *>(closure);
           static volatile float tiny = 1e-40F;
-          if (job.pool.isWorkerThread()) {
+          if (gettid() != getpid()) {
             EXPECT(tiny * 2 == 0);
             job.worker = gettid();
           } else if (part == 0) {
@@ -99,7 +99,20 @@ static void checkOversubscribed(ThreadPool &pool, int64_t threads) {
   }
 }
 
+/// Whole loops are taken unless sharing each kernel keeps more threads busy.
+static void checkChoice() {
+  ThreadPool pool = {};
+  pool.setThreads(4);
+  EXPECT(pool.chooseParts(/*pieces=*/2, /*limit=*/9, /*rival=*/2) == 2);
+  EXPECT(pool.chooseParts(/*pieces=*/2, /*limit=*/9, /*rival=*/3) == 1);
+  EXPECT(pool.chooseParts(/*pieces=*/8, /*limit=*/9, /*rival=*/9) == 4);
+  EXPECT(pool.chooseParts(/*pieces=*/5, /*limit=*/9, /*rival=*/9) == 1);
+  EXPECT(pool.chooseParts(/*pieces=*/8, /*limit=*/3, /*rival=*/0) == 3);
+  EXPECT(pool.chooseParts(/*pieces=*/0, /*limit=*/0, /*rival=*/0) == 1);
+}
+
 int main(int argc, char **) {
+  checkChoice();
   for (int64_t threads : {1, 2, 5}) {
     ThreadPool pool = {};
     pool.setThreads(threads);

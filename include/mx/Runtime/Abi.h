@@ -60,6 +60,21 @@ typedef void (*mxrt_task)(void *closure, int64_t part, int64_t parts);
 void mxrt_parallel(mxrt_frame *frame, mxrt_task task, void *closure,
                    int64_t limit);
 
+/// Runs a region of a `host.fork` or `host.spread`, whose work is `pieces`
+/// equal ones. There is one part, unless more keep as many threads busy as the
+/// `rival` that could share each kernel. Returns 0, or 1 if a part did. Parts
+/// may reserve different slots, and fail, at the same time.
+typedef int32_t (*mxrt_region)(mxrt_frame *frame, void *closure, int64_t part,
+                               int64_t parts);
+int32_t mxrt_parallel_region(mxrt_frame *frame, mxrt_region region,
+                             void *closure, int64_t pieces, int64_t limit,
+                             int64_t rival);
+
+/// Runs a kernel in one part of a `host.spread`. If that is the only part, this
+/// is `mxrt_parallel`.
+void mxrt_parallel_part(mxrt_frame *frame, mxrt_task task, void *closure,
+                        int64_t limit, int64_t part, int64_t parts);
+
 /// Bracket a kernel in a model compiled for profiling. The label is static, and
 /// `site` counts from 0 in program order.
 void mxrt_profile_begin(mxrt_frame *frame);

@@ -20,17 +20,25 @@ namespace {
 class LowerCall final : public ConvertOpToLLVMPattern<halide::CallOp> {
 public:
   LowerCall(const LLVMTypeConverter &converter, Globals &globals,
-            SymbolTable &kernels, Value closure)
+            SymbolTable &kernels, DenseMap<StringRef, Value> closures)
       : ConvertOpToLLVMPattern(converter), globals(globals), kernels(kernels),
-        closure(closure) {}
+        closures(std::move(closures)) {}
 
   LogicalResult
   matchAndRewrite(halide::CallOp op, OpAdaptor adaptor,
                   ConversionPatternRewriter &rewriter) const override {
     ImplicitLocOpBuilder b(op.getLoc(), rewriter);
+    auto function = op->getParentOfType<FunctionOpInterface>();
+    Value closure = closures.at(function.getName());
+    ValueRange share;
+    if (op->hasAttr(kSpreadAttr))
+      share = function.getArguments().take_back(2);
+    Value no = LLVM::ConstantOp::create(b, b.getBoolAttr(false));
     SmallVector<Value> words = {
-        op.getBackwards() ? adaptor.getBackwards()
-                          : LLVM::ConstantOp::create(b, b.getBoolAttr(false))};
+        op.getBackwards() ? adaptor.getBackwards() : no,
+        share.empty() ? no
+                      : LLVM::ICmpOp::create(b, LLVM::ICmpPredicate::sgt,
+                                             share.back(), constant(b, 1))};
     llvm::append_range(words, adaptor.getExtents());
     auto kernel = kernels.lookup<halide::KernelOp>(op.getKernel());
     for (auto [argument, operand] :
@@ -45,17 +53,20 @@ public:
 
     std::string launcher = getLauncherName(op.getKernel());
     std::optional<int64_t> flops = getConstantIntValue(op.getFlops());
-    if (kernel.getOps<halide::DistributeOp>().empty() ||
-        (flops && *flops < 2 * halide::kFlopsPerThread)) {
+    bool isSmall = flops && *flops < 2 * halide::kFlopsPerThread;
+    if (share.empty() && (isSmall || !kernel.getDistribution())) {
       LLVM::CallOp::create(b, TypeRange(), launcher,
                            ValueRange{closure, constant(b, 0), constant(b, 1)});
     } else {
       Value limit = LLVM::UDivOp::create(b, adaptor.getFlops(),
                                          constant(b, halide::kFlopsPerThread));
+      limit = LLVM::UMaxOp::create(b, limit, constant(b, 1));
       Value task = LLVM::AddressOfOp::create(b, closure.getType(), launcher);
-      globals.buildCall(b, b.getLoc(), "mxrt_parallel", Type(),
-                        {getFrame(op), task, closure,
-                         LLVM::UMaxOp::create(b, limit, constant(b, 1))});
+      SmallVector<Value> arguments = {getFrame(op), task, closure, limit};
+      llvm::append_range(arguments, share);
+      globals.buildCall(b, b.getLoc(),
+                        share.empty() ? "mxrt_parallel" : "mxrt_parallel_part",
+                        Type(), arguments);
     }
     rewriter.eraseOp(op);
     return success();
@@ -85,7 +96,8 @@ private:
 
   Globals &globals;
   SymbolTable &kernels;
-  Value closure;
+  /// For each function, by name.
+  DenseMap<StringRef, Value> closures;
 };
 
 } // namespace
@@ -93,17 +105,20 @@ private:
 void mx::populateKernelCallPatterns(LLVMTypeConverter &converter,
                                     RewritePatternSet &patterns,
                                     Globals &globals, SymbolTable &kernels,
-                                    Block &entry) {
+                                    ArrayRef<func::FuncOp> callers) {
   int64_t words = 0;
   for (auto kernel : cast<ModuleOp>(kernels.getOp()).getOps<halide::KernelOp>())
     words = std::max(words, countClosureWords(kernel));
   if (words == 0)
     return;
-  // Calls do not overlap, so one closure serves them all.
-  auto b =
-      ImplicitLocOpBuilder::atBlockBegin(kernels.getOp()->getLoc(), &entry);
-  Value closure = LLVM::AllocaOp::create(
-      b, b.getType<LLVM::LLVMPointerType>(), b.getI64Type(),
-      LLVM::ConstantOp::create(b, b.getI64Type(), words), /*alignment=*/64);
-  patterns.add<LowerCall>(converter, globals, kernels, closure);
+  // The calls of a function do not overlap, so one closure serves them all.
+  DenseMap<StringRef, Value> closures;
+  for (func::FuncOp caller : callers) {
+    auto b =
+        ImplicitLocOpBuilder::atBlockBegin(caller.getLoc(), &caller.front());
+    closures[caller.getName()] = LLVM::AllocaOp::create(
+        b, b.getType<LLVM::LLVMPointerType>(), b.getI64Type(),
+        LLVM::ConstantOp::create(b, b.getI64Type(), words), /*alignment=*/64);
+  }
+  patterns.add<LowerCall>(converter, globals, kernels, std::move(closures));
 }

@@ -118,12 +118,12 @@ static void adoptAbi(func::FuncOp main) {
 }
 
 /// Turns each assertion into a branch to a block that fails the call.
-static void lowerAssertions(LLVM::LLVMFuncOp main, Globals &globals) {
-  SmallVector<cf::AssertOp> assertions(main.getOps<cf::AssertOp>());
+static void lowerAssertions(LLVM::LLVMFuncOp function, Globals &globals) {
+  SmallVector<cf::AssertOp> assertions(function.getOps<cf::AssertOp>());
   if (assertions.empty())
     return;
-  ImplicitLocOpBuilder b(main.getLoc(), main.getContext());
-  Block *exit = b.createBlock(&main.getBody(), main.end());
+  ImplicitLocOpBuilder b(function.getLoc(), function.getContext());
+  Block *exit = b.createBlock(&function.getBody(), function.end());
   LLVM::ReturnOp::create(b, LLVM::ConstantOp::create(b, b.getI32Type(), 1));
 
   DenseMap<Attribute, Block *> reports;
@@ -137,7 +137,7 @@ static void lowerAssertions(LLVM::LLVMFuncOp main, Globals &globals) {
         Value message =
             globals.buildAddress(b, b.getLoc(), assertion.getMsgAttr());
         globals.buildCall(b, b.getLoc(), "mxrt_fail", Type(),
-                          {main.getArgument(0), message});
+                          {function.getArgument(0), message});
         LLVM::BrOp::create(b, exit);
       }
       failing = report;
@@ -168,6 +168,12 @@ struct ConvertHostToLLVMPass final
     adoptAbi(main);
     SymbolTable kernels(module);
     Globals globals(module);
+    SmallVector<func::FuncOp> callers = outlineThreads(main, globals);
+    callers.push_back(main);
+    // These are given the frame, and return a status.
+    DenseSet<StringRef> fallible;
+    for (func::FuncOp caller : callers)
+      fallible.insert(caller.getName());
     for (auto kernel : module.getOps<halide::KernelOp>())
       buildLauncher(kernel, globals);
     SmallVector<Operation *> functions;
@@ -198,8 +204,7 @@ struct ConvertHostToLLVMPass final
     LLVMTypeConverter converter(context);
     RewritePatternSet patterns(context);
     populateHostToLLVMPatterns(converter, patterns, globals);
-    populateKernelCallPatterns(converter, patterns, globals, kernels,
-                               main.front());
+    populateKernelCallPatterns(converter, patterns, globals, kernels, callers);
     populateAffineToStdConversionPatterns(patterns);
     arith::populateArithToLLVMConversionPatterns(converter, patterns);
     cf::populateControlFlowToLLVMConversionPatterns(converter, patterns);
@@ -209,17 +214,19 @@ struct ConvertHostToLLVMPass final
     ub::populateUBToLLVMConversionPatterns(converter, patterns);
 
     LLVMConversionTarget target(*context);
-    target.addDynamicallyLegalOp<cf::AssertOp>([](cf::AssertOp op) {
-      return op->getParentOfType<FunctionOpInterface>().getName() ==
-             host::kMainName;
+    target.addDynamicallyLegalOp<cf::AssertOp>([&](cf::AssertOp op) {
+      return fallible.contains(
+          op->getParentOfType<FunctionOpInterface>().getName());
     });
     if (failed(applyFullConversion(functions, target, std::move(patterns))))
       return signalPassFailure();
-    for (auto function : module.getOps<LLVM::LLVMFuncOp>())
-      if (opaque.contains(function.getName()))
-        function.setNoInline(true);
-    lowerAssertions(module.lookupSymbol<LLVM::LLVMFuncOp>(host::kMainName),
-                    globals);
+    SmallVector<UnrealizedConversionCastOp> casts;
+    for (auto function : llvm::to_vector(module.getOps<LLVM::LLVMFuncOp>())) {
+      function.setNoInline(opaque.contains(function.getName()));
+      lowerAssertions(function, globals);
+      llvm::append_range(casts, function.getOps<UnrealizedConversionCastOp>());
+    }
+    reconcileUnrealizedCasts(casts);
   }
 };
 

@@ -5,9 +5,8 @@
 //===----------------------------------------------------------------------===//
 
 // for each panel of this part, forwards or backwards:
-//   for each schedule:
-//     if this part has tiles of the schedule's height:
-//       run the piece made of those rows of the panel
+//   run this part's taller tiles of the panel, with the schedule of that height
+//   run its lower tiles likewise
 
 #include "Launcher.h"
 
@@ -21,9 +20,10 @@ using namespace mlir::mx;
 static constexpr float kLoneTileLead = 1.0f / 16;
 
 int64_t mx::countClosureWords(halide::KernelOp kernel) {
-  int64_t words = 1 + llvm::count_if(kernel.getVars(), [](halide::VarOp var) {
-                    return !var.getExtent();
-                  });
+  int64_t words =
+      kFlagWords + llvm::count_if(kernel.getVars(), [](halide::VarOp var) {
+        return !var.getExtent();
+      });
   for (Type type : kernel.getBody()->getArgumentTypes()) {
     auto buffer = dyn_cast<MemRefType>(type);
     words += 1 + (buffer ? buffer.getNumDynamicDims() : 0);
@@ -46,9 +46,7 @@ namespace {
 class LauncherBuilder : ClosureReader {
 public:
   LauncherBuilder(halide::KernelOp kernel, Globals &globals)
-      : ClosureReader(kernel) {
-    for (halide::DistributeOp op : kernel.getOps<halide::DistributeOp>())
-      distribution = op;
+      : ClosureReader(kernel), distribution(kernel.getDistribution()) {
     for (halide::ScheduleOp schedule : kernel.getOps<halide::ScheduleOp>())
       pieces.push_back(buildPiece(schedule, globals));
   }
@@ -67,6 +65,7 @@ public:
     parts = toIndex(launcher.getArgument(2));
 
     backwards = readWord(b.getI1Type());
+    keepsRows = readWord(b.getI1Type());
     Value hasWork = arith::ConstantIntOp::create(b, 1, 1);
     for (halide::VarOp var : vars) {
       spans[var] = {constant(0), readSize(var.getSize())};
@@ -107,82 +106,120 @@ private:
     body();
   }
 
-  /// Returns the share of `count` things that this part takes, if it shares
-  /// them, or else all.
-  Span getShare(Value count, bool isShared) {
-    if (!isShared)
-      return {constant(0), count};
+  Value select(Value condition, Value x, Value y) {
+    return b.createOrFold<arith::SelectOp>(condition, x, y);
+  }
+
+  /// Returns the share of `count` things that one of several parts takes.
+  Span getShare(Value count) {
     Value first = div(mul(count, part), parts);
     return {first, sub(div(mul(count, add(part, constant(1))), parts), first)};
+  }
+
+  /// Returns whether threads share the panels, and not the tiles. With panels
+  /// they exchange the rows, which costs about an eighth of their time.
+  Value chooseSharing(Value tiles, Value panels) {
+    if (!distribution || !distribution.getPanels())
+      return arith::ConstantIntOp::create(b, 0, 1);
+    if (!distribution.getRows() || distribution.getSharePanels())
+      return arith::ConstantIntOp::create(b, 1, 1);
+    auto getRounds = [&](Value count) {
+      return div(add(count, sub(parts, constant(1))), parts);
+    };
+    Value onTiles = mul(mul(getRounds(tiles), panels), constant(8));
+    Value onPanels = mul(mul(getRounds(panels), tiles), constant(9));
+    return isPositive(select(keepsRows, constant(0), sub(onTiles, onPanels)));
+  }
+
+  /// Returns this part's tiles and panels. One thread takes the short way.
+  std::pair<Span, Span> share(Value tiles, Value panels) {
+    Value zero = constant(0);
+    auto branch = scf::IfOp::create(b, SmallVector<Type>(4, b.getIndexType()),
+                                    isPositive(sub(parts, constant(1))),
+                                    /*withElseRegion=*/true);
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPointToStart(branch.thenBlock());
+    Value onPanels = chooseSharing(tiles, panels);
+    Span own = getShare(select(onPanels, panels, tiles));
+    scf::YieldOp::create(b, {select(onPanels, zero, own.first),
+                             select(onPanels, tiles, own.count),
+                             select(onPanels, own.first, zero),
+                             select(onPanels, own.count, panels)});
+    b.setInsertionPointToStart(branch.elseBlock());
+    scf::YieldOp::create(b, {zero, tiles, zero, panels});
+    ValueRange all = branch.getResults();
+    return {{all[0], all[1]}, {all[2], all[3]}};
   }
 
   void buildPanels() {
     Value rows = distribution ? distribution.getRows() : Value();
     Value columns = distribution ? distribution.getPanels() : Value();
-    bool sharesPanels = columns && (!rows || distribution.getSharePanels());
-    SmallVector<Span> heights = cutRows(rows, !sharesPanels);
-    auto buildCalls = [&] {
-      for (auto [schedule, piece, span] : llvm::zip_equal(
-               kernel.getOps<halide::ScheduleOp>(), pieces, heights)) {
-        if (rows)
-          spans[rows] = span;
-        buildIf(isPositive(span.count), [&] { buildCall(schedule, piece); });
-      }
-    };
-    if (!columns)
-      return buildCalls();
+    Value one = constant(1), size = columns ? spans[columns].count : one;
+    Value height = rows ? spans[rows].count : one;
+    int64_t width = columns ? *distribution.getWidth() : 1;
+    Value tiles = divideUp(height, kernel.getTallest());
+    auto [ownTiles, panels] = share(tiles, divideUp(size, width));
+    SmallVector<Run> runs = cutRows(height, tiles, ownTiles);
 
-    Value size = spans[columns].count, one = constant(1);
-    int64_t width = *distribution.getWidth();
-    Span panels = getShare(divideUp(size, width), sharesPanels);
     auto loop = scf::ForOp::create(b, constant(0), panels.count, one);
     b.setInsertionPointToStart(loop.getBody());
     Value turn = loop.getInductionVar(), lastTurn = sub(panels.count, one);
     auto getPanel = [&](Value at) {
-      return add(panels.first,
-                 arith::SelectOp::create(b, backwards, sub(lastTurn, at), at));
+      return add(panels.first, select(backwards, sub(lastTurn, at), at));
     };
     panel = getPanel(turn);
     nextPanel = getPanel(min(add(turn, one), lastTurn));
-    Value first = mul(panel, constant(width));
-    spans[columns] = {first, min(sub(size, first), constant(width))};
-    buildCalls();
+    if (columns) {
+      Value first = mul(panel, constant(width));
+      spans[columns] = {first, min(sub(size, first), constant(width))};
+    }
+    for (const Run &run : runs) {
+      if (rows)
+        spans[rows] = run.rows;
+      buildIf(isPositive(run.rows.count), [&] { buildRun(run.height); });
+    }
   }
 
-  /// Returns the rows that each schedule runs. The taller tiles come first.
-  SmallVector<Span> cutRows(Value rows, bool isShared) {
-    int64_t tallest = 1;
-    for (halide::ScheduleOp schedule : kernel.getOps<halide::ScheduleOp>())
-      tallest = std::max<int64_t>(tallest, schedule.getHeight());
-    Value size = rows ? spans[rows].count : constant(1);
-    Value tiles = divideUp(size, tallest);
-    Value low = tallest == 1 ? constant(1) : div(size, tiles);
-    Value taller = sub(size, mul(low, tiles));
-    Span share = getShare(tiles, isShared);
-    Value end = add(share.first, share.count);
-    auto getFirstRow = [&](Value tile) {
-      return add(mul(tile, low), min(tile, taller));
-    };
-    ownRows.first = getFirstRow(share.first);
-    ownRows.count = sub(getFirstRow(end), ownRows.first);
+  /// Tiles of one height that follow each other.
+  struct Run {
+    Value height;
+    Span rows;
+  };
 
-    SmallVector<Span> result;
-    for (halide::ScheduleOp schedule : kernel.getOps<halide::ScheduleOp>()) {
-      Value height = constant(schedule.getHeight());
-      auto hasHeight = [&](Value candidate) {
-        return arith::CmpIOp::create(b, arith::CmpIPredicate::eq, candidate,
-                                     height);
-      };
-      Value isLow = hasHeight(low);
-      Value first = arith::SelectOp::create(b, isLow, max(share.first, taller),
-                                            share.first);
-      Value last = arith::SelectOp::create(
-          b, isLow, end,
-          arith::SelectOp::create(b, hasHeight(add(low, constant(1))),
-                                  min(end, taller), first));
-      result.push_back({getFirstRow(first), mul(sub(last, first), height)});
+  /// Returns the taller tiles among `own`, which come first, and the lower.
+  SmallVector<Run> cutRows(Value size, Value tiles, Span own) {
+    Value end = add(own.first, own.count);
+    if (llvm::hasSingleElement(pieces)) {
+      Value height = constant(kernel.getTallest());
+      ownRows = {mul(own.first, height), mul(own.count, height)};
+      return {{height, ownRows}};
     }
-    return result;
+    Value low = div(size, tiles), taller = sub(size, mul(low, tiles));
+    auto getRows = [&](Value from, Value to) -> Span {
+      Value first = add(mul(from, low), min(from, taller));
+      return {first, sub(add(mul(to, low), min(to, taller)), first)};
+    };
+    ownRows = getRows(own.first, end);
+    Value middle = max(own.first, min(end, taller));
+    return {{add(low, constant(1)), getRows(own.first, middle)},
+            {low, getRows(middle, end)}};
+  }
+
+  void buildRun(Value height) {
+    auto schedules = kernel.getOps<halide::ScheduleOp>();
+    auto choice = scf::IndexSwitchOp::create(
+        b, TypeRange(), height,
+        llvm::map_to_vector(schedules,
+                            [](auto op) { return int64_t(op.getHeight()); }),
+        pieces.size());
+    b.createBlock(&choice.getDefaultRegion());
+    scf::YieldOp::create(b);
+    for (auto [schedule, piece, region] :
+         llvm::zip_equal(schedules, pieces, choice.getCaseRegions())) {
+      b.createBlock(&region);
+      buildCall(schedule, piece);
+      scf::YieldOp::create(b);
+    }
   }
 
   Value toFloat(Value x) {
@@ -201,8 +238,7 @@ private:
     Value inOwn = arith::AddFOp::create(
         b, toFloat(panel),
         arith::ConstantOp::create(b, b.getF32FloatAttr(kLoneTileLead)));
-    return {arith::SelectOp::create(b, isPositive(sub(ownRows.count, height)),
-                                    inNext, inOwn),
+    return {select(isPositive(sub(ownRows.count, height)), inNext, inOwn),
             getFraction(height)};
   }
 
@@ -217,7 +253,7 @@ private:
 
   halide::DistributeOp distribution;
   SmallVector<StringRef> pieces;
-  Value part, parts, backwards, panel, nextPanel;
+  Value part, parts, backwards, keepsRows, panel, nextPanel;
   Span ownRows;
 };
 

@@ -8,15 +8,18 @@
 #define MX_LIB_CONVERSION_HOSTTOLLVM_LAUNCHER_H
 
 // A call fills a closure, which is an array of words: whether to run backwards;
-// the dynamic extents; and for each argument of the kernel a scalar, or an
-// address and the dynamic sizes. A launcher cuts one thread's part of the work
-// into pieces, and a piece's function hands one of them to Halide's code.
+// whether threads must keep to their rows; the dynamic extents; and for each
+// argument of the kernel a scalar, or an address and the dynamic sizes. A
+// launcher cuts one thread's part of the work into pieces, and a piece's
+// function hands one of them to Halide's code.
 
 #include "Patterns.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mx/Dialect/Halide/HalideOps.h"
 
 namespace mlir::mx {
+
+inline constexpr int64_t kFlagWords = 2;
 
 int64_t countClosureWords(halide::KernelOp kernel);
 

@@ -8,6 +8,7 @@
 #define MX_LIB_CONVERSION_HOSTTOLLVM_PATTERNS_H
 
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
 namespace mlir::mx {
@@ -41,11 +42,20 @@ inline constexpr StringLiteral kRecordedAttr = "host.recorded";
 void populateHostToLLVMPatterns(LLVMTypeConverter &converter,
                                 RewritePatternSet &patterns, Globals &globals);
 
-/// Adds the lowering of the calls of `kernels` that one function makes, and
-/// reserves what they need in its `entry` block.
+/// Adds the lowering of the calls of `kernels` that `callers` make, and
+/// reserves what they need in the entry block of each.
 void populateKernelCallPatterns(LLVMTypeConverter &converter,
                                 RewritePatternSet &patterns, Globals &globals,
-                                SymbolTable &kernels, Block &entry);
+                                SymbolTable &kernels,
+                                ArrayRef<func::FuncOp> callers);
+
+/// On a `halide.call`: it came from a `host.spread`, whose part and parts are
+/// the last arguments of the function.
+inline constexpr StringLiteral kSpreadAttr = "host.spread";
+
+/// Moves the regions of each `host.fork` and `host.spread` into an
+/// `mxrt_region`, and returns those functions.
+SmallVector<func::FuncOp> outlineThreads(func::FuncOp main, Globals &globals);
 
 } // namespace mlir::mx
 

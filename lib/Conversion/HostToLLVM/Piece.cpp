@@ -37,12 +37,15 @@ public:
                                       b.getFunctionType(types, {}));
     piece.setPrivate();
     // Inlined together, every height would set up before any is chosen.
-    piece.setNoInline(llvm::range_size(kernel.getOps<halide::ScheduleOp>()) >
-                      2);
+    auto distribution = kernel.getDistribution();
+    piece.setNoInline(
+        !llvm::hasSingleElement(kernel.getOps<halide::ScheduleOp>()) &&
+        distribution && distribution.getRows() &&
+        !distribution.getRows().getDefiningOp<halide::VarOp>().getExtent());
     b.setInsertionPointToEnd(piece.addEntryBlock());
     ValueRange parameters = piece.getArguments();
     closure = parameters.front();
-    words = 1;
+    words = kFlagWords;
     for (auto [index, var] : llvm::enumerate(vars)) {
       spans[var] = {parameters[1 + 2 * index], parameters[2 + 2 * index]};
       words += !var.getExtent();

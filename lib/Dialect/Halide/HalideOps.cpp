@@ -106,6 +106,18 @@ FuncOp KernelOp::getOutput() {
   return (*getOps<StoreOp>().begin()).getStage().getDefiningOp<FuncOp>();
 }
 
+DistributeOp KernelOp::getDistribution() {
+  auto all = getOps<DistributeOp>();
+  return all.empty() ? nullptr : *all.begin();
+}
+
+int64_t KernelOp::getTallest() {
+  int64_t tallest = 1;
+  for (ScheduleOp schedule : getOps<ScheduleOp>())
+    tallest = std::max<int64_t>(tallest, schedule.getHeight());
+  return tallest;
+}
+
 std::string KernelOp::getFunctionName(ScheduleOp schedule) {
   return (getSymName() + "_rows" + Twine(schedule.getHeight())).str();
 }
@@ -329,8 +341,8 @@ LogicalResult AlignMinOp::verify() {
 }
 
 LogicalResult PrefetchPanelOp::verify() {
-  if (llvm::none_of(getParentOp().getParentOp().getOps<DistributeOp>(),
-                    [](auto op) { return op.getRows() && op.getPanels(); }))
+  DistributeOp distribution = getParentOp().getParentOp().getDistribution();
+  if (!distribution || !distribution.getRows() || !distribution.getPanels())
     return emitOpError("needs a distribution of rows and panels");
   if (llvm::none_of(getBuffer().getUsers(), llvm::IsaPred<LoadOp>))
     return emitOpError("must name an input that the kernel loads from");

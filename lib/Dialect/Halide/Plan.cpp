@@ -241,9 +241,8 @@ private:
     // With rows to themselves, threads exchange nothing, but each reads all the
     // weights. With panels, each keeps a part of them in its own cache.
     int64_t panels = llvm::divideCeil(size, width);
-    bool hasRows = ShapedType::isDynamic(problem.rows)
-                       ? weightBytes <= processor.l1Bytes
-                       : problem.rows > tile.rows;
+    bool hasRows =
+        ShapedType::isDynamic(problem.rows) || problem.rows > tile.rows;
     bool isUneven = panels % 2 && panels < 8;
     plan.sharePanels =
         !hasRows || (weightBytes > processor.l2Bytes / 2 && !isUneven);

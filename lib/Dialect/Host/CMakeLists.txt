@@ -1,2 +1,2 @@
-mx_add_component(MxHostDialect HostOps.cpp OutlineLoops.cpp PlanMemory.cpp
-                 TimeKernels.cpp)
+mx_add_component(MxHostDialect Footprint.cpp HostOps.cpp OutlineLoops.cpp
+                 ParallelizeLoops.cpp PlanMemory.cpp TimeKernels.cpp Work.cpp)

@@ -66,6 +66,19 @@ LogicalResult AllocOp::verify() {
   return success();
 }
 
+static LogicalResult verifyYields(Operation *op) {
+  SmallVector<Type> types;
+  for (Region &region : op->getRegions())
+    llvm::append_range(types, region.front().back().getOperandTypes());
+  if (!llvm::equal(types, op->getResultTypes()))
+    return op->emitOpError("must have the results that its regions yield");
+  return success();
+}
+
+LogicalResult ForkOp::verifyRegions() { return verifyYields(*this); }
+
+LogicalResult SpreadOp::verifyRegions() { return verifyYields(*this); }
+
 OpFoldResult OffsetOp::fold(FoldAdaptor adaptor) {
   return matchPattern(adaptor.getBytes(), m_Zero()) ? getBase() : Value();
 }

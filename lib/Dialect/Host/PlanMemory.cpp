@@ -32,6 +32,8 @@ namespace {
 /// One `host.alloc`, and where it goes.
 struct Request {
   AllocOp alloc;
+  /// Counts allocations in program order.
+  size_t number;
   /// Its aligned size, if it is packed into slot 0.
   std::optional<int64_t> packedBytes;
   /// The op before which its addresses are computed.
@@ -89,11 +91,11 @@ static DenseMap<Value, int64_t> findLastUses(func::FuncOp function,
       user = user->getParentOp();
       if (user == function)
         return end;
-      if (!isa<LoopLikeOpInterface>(user))
+      if (!isa<LoopLikeOpInterface, ForkOp>(user))
         return std::max(end,
                         ends.lookup(user->getResult(use.getOperandNumber())));
     }
-    // What a loop carries may come out as any of its results.
+    // What a loop or a fork yields may come out as any of its results.
     end = std::max(end, timeline.getEnd(user));
     for (Value result : user->getResults())
       end = std::max(end, ends.lookup(result));
@@ -123,16 +125,18 @@ static SmallVector<Request> collectRequests(func::FuncOp function) {
   DenseMap<Value, int64_t> ends = findLastUses(function, timeline);
   SmallVector<Request> requests;
   function.walk([&](AllocOp alloc) {
-    Request request{.alloc = alloc, .anchor = alloc};
+    Request request{.alloc = alloc, .number = requests.size(), .anchor = alloc};
     std::optional<int64_t> bytes = getConstantIntValue(alloc.getBytes());
     if (bytes && *bytes >= 0 && *bytes <= kMaxPackedBytes) {
       request.packedBytes =
           llvm::alignTo(std::max<int64_t>(*bytes, 1), kAlignment);
     } else {
-      for (auto loop = dyn_cast<LoopLikeOpInterface>(alloc->getParentOp());
-           loop && loop.isDefinedOutsideOfLoop(alloc.getBytes());
-           loop = dyn_cast<LoopLikeOpInterface>(loop->getParentOp()))
-        request.anchor = loop;
+      for (Operation *around = alloc->getParentOp();
+           isa<LoopLikeOpInterface, SpreadOp>(around) &&
+           !around->isAncestor(
+               alloc.getBytes().getParentBlock()->getParentOp());
+           around = around->getParentOp())
+        request.anchor = around;
     }
     request.start = timeline.getStart(request.anchor);
     request.end = std::max(ends.at(alloc), timeline.getEnd(request.anchor));
@@ -140,9 +144,8 @@ static SmallVector<Request> collectRequests(func::FuncOp function) {
       request.start = std::min(request.start, timeline.getStart(loop));
     requests.push_back(request);
   });
-  llvm::sort(requests, [&](const Request &lhs, const Request &rhs) {
-    return std::pair(lhs.start, timeline.getStart(lhs.alloc)) <
-           std::pair(rhs.start, timeline.getStart(rhs.alloc));
+  llvm::sort(requests, [](const Request &lhs, const Request &rhs) {
+    return std::pair(lhs.start, lhs.number) < std::pair(rhs.start, rhs.number);
   });
   return requests;
 }

@@ -44,3 +44,23 @@ func.func @wide() {
   %c = host.constant dense<1> : tensor<2xi128>
   return
 }
+
+// -----
+
+func.func @fork(%n: index) {
+  // expected-error @+1 {{must have the results that its regions yield}}
+  %r = host.fork limit %n rival %n -> index {
+    host.yield %n : index
+  } and {
+    host.yield %n : index
+  }
+  return
+}
+
+// -----
+
+func.func @spread(%n: index) {
+  // expected-error @+1 {{must have the results that its regions yield}}
+  %r = host.spread %n limit %n rival %n -> index {}
+  return
+}

@@ -88,3 +88,23 @@ func.func @growing(%init: !host.address, %n: index) {
   }
   return
 }
+
+// What the regions of a fork hold is live together.
+// CHECK-LABEL: func @fork(
+// CHECK:         %[[BASE:.+]] = host.reserve
+// CHECK:         host.fork
+// CHECK:           host.copy {{.*}} to %[[BASE]]
+// CHECK:         } and {
+// CHECK:           %[[OTHER:.+]] = host.offset %[[BASE]], %c64
+// CHECK:           host.copy {{.*}} to %[[OTHER]]
+func.func @fork(%in: !host.address, %n: index) {
+  %c64 = arith.constant 64 : index
+  host.fork limit %n rival %n {
+    %a = host.alloc %c64
+    host.copy %c64 from %in to %a
+  } and {
+    %b = host.alloc %c64
+    host.copy %c64 from %in to %b
+  }
+  return
+}

@@ -92,6 +92,10 @@ def Halide_KernelOp : Halide_Op<"kernel",
     /// One store for each element of the output, in order.
     SmallVector<StoreOp, 4> getStores();
     FuncOp getOutput();
+    /// Null if the kernel runs in one piece.
+    DistributeOp getDistribution();
+    /// The greatest height of its schedules.
+    int64_t getTallest();
     /// The name of the function that a schedule is compiled to.
     std::string getFunctionName(ScheduleOp schedule);
   }];
@@ -276,8 +280,8 @@ def Halide_DistributeOp : Halide_AlgorithmOp<"distribute",
     The host cuts `panels` into ranges of `width`. It cuts `rows` into the
     fewest tiles that the tallest schedule allows, whose heights differ by one
     at most, and runs each tile with the schedule of its height. So no schedule
-    has a guard on the rows. Threads share out the rows, or with `share_panels`
-    the panels.
+    has a guard on the rows. Threads share out the panels if `share_panels` says
+    so, or if the tiles would go round much less evenly, and otherwise the rows.
 
     ```mlir
     halide.distribute rows %y panels %x by 32 share_panels

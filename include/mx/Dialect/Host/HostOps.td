@@ -176,6 +176,80 @@ def Host_CopyOp : Host_Op<"copy"> {
 }
 
 //===----------------------------------------------------------------------===//
+// Threads
+//===----------------------------------------------------------------------===//
+
+// These are not `RegionBranchOpInterface`: to `--plan-memory`, all that they
+// hold happens at one moment.
+class Host_ThreadsOp<string mnemonic>
+    : Host_Op<mnemonic, [NoRegionArguments, RecursiveMemoryEffects,
+                         SingleBlockImplicitTerminator<"YieldOp">]> {
+  let results = (outs Variadic<AnyType>:$results);
+  let hasRegionVerifier = 1;
+}
+
+def Host_ForkOp : Host_ThreadsOp<"fork"> {
+  let summary = "Runs two regions, on a thread each if that pays";
+  let description = [{
+    Neither region may write what the other reads or writes. The results are
+    what the first yields and then what the second does.
+
+    `limit` is the number of threads that all the work would keep busy, and
+    `rival` the number that could share each kernel instead. The runtime weighs
+    them against the threads that it has.
+
+    ```mlir
+    %h:2 = host.fork limit %c2 rival %c1 -> !host.address, !host.address {
+      ...
+      host.yield %forward : !host.address
+    } and {
+      ...
+      host.yield %backward : !host.address
+    }
+    ```
+  }];
+  let arguments = (ins Index:$limit, Index:$rival);
+  let regions = (region SizedRegion<1>:$first, SizedRegion<1>:$second);
+  let assemblyFormat = [{
+    `limit` $limit `rival` $rival (`->` type($results)^)? $first `and` $second
+    attr-dict
+  }];
+}
+
+def Host_SpreadOp : Host_ThreadsOp<"spread"> {
+  let summary = "Runs a region on several threads, each with rows of its own";
+  let description = [{
+    Every thread runs the whole region, and each `halide.call` in it only on
+    that thread's share of the `tiles` tiles of rows. Nothing synchronises them,
+    so no row may depend on another, and every buffer's size must come from
+    outside. `limit` and `rival` are those of `host.fork`.
+
+    ```mlir
+    %h = host.spread %tiles limit %c8 rival %c1 -> !host.address {
+      %last = scf.for ...
+      host.yield %last : !host.address
+    }
+    ```
+  }];
+  let arguments = (ins Index:$tiles, Index:$limit, Index:$rival);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    $tiles `limit` $limit `rival` $rival (`->` type($results)^)? $region
+    attr-dict
+  }];
+}
+
+def Host_YieldOp : Host_Op<"yield",
+    [Pure, Terminator, ParentOneOf<["ForkOp", "SpreadOp"]>]> {
+  let summary = "Ends a region of `host.fork` or `host.spread`";
+  let arguments = (ins
+      Variadic<AnyTypeOf<[Host_Address, AnySignlessIntegerOrIndex,
+                          AnyFloat]>>:$values);
+  let builders = [OpBuilder<(ins), [{ /* Yields nothing. */ }]>];
+  let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
+}
+
+//===----------------------------------------------------------------------===//
 // Profiling
 //===----------------------------------------------------------------------===//
 

@@ -9,6 +9,23 @@
 
 include "mlir/Pass/PassBase.td"
 
+def ParallelizeLoopsPass : Pass<"parallelize-loops", "ModuleOp"> {
+  let summary = "Gives threads whole loops, so that they need not meet each step";
+  let description = [{
+    Two loops of kernels that touch different memory, such as the directions of
+    a layer, go into a `host.fork`. A loop in which no row depends on another
+    goes into a `host.spread`, so that threads take whole sequences. Loops whose
+    weights are better kept in several caches are left alone.
+
+    It runs before `--plan-memory`, while every buffer is still distinct.
+  }];
+  let options = [
+    Option<"target", "target", "std::string", [{"host"}],
+           "The processor to tune for">
+  ];
+  let dependentDialects = ["arith::ArithDialect", "HostDialect"];
+}
+
 def PlanMemoryPass : Pass<"plan-memory", "func::FuncOp"> {
   let summary = "Places buffers in the workspace";
   let description = [{
