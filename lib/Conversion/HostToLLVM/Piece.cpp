@@ -19,8 +19,9 @@ namespace {
 struct Buffer {
   Value address;
   SmallVector<Value> sizes, strides;
-  /// Room for a `halide_buffer_t`, and after it its dimensions.
-  Value descriptor;
+  /// Room for a `halide_buffer_t`, and for its dimensions. They are apart,
+  /// since LLVM cannot turn memory that points into itself into registers.
+  Value descriptor, dimensions;
 };
 
 class PieceBuilder : ClosureReader {
@@ -81,6 +82,11 @@ private:
                      32);
   }
 
+  Value reserveWords(int64_t count) {
+    return LLVM::AllocaOp::create(b, pointer, b.getI64Type(),
+                                  toInteger(constant(count), 64));
+  }
+
   void readArgument(BlockArgument argument) {
     auto type = dyn_cast<MemRefType>(argument.getType());
     if (!type)
@@ -96,13 +102,12 @@ private:
                             std::exchange(stride, mul(stride, size)));
 
     int64_t rank = std::max<int64_t>(type.getRank(), vars.size());
-    buffer.descriptor = LLVM::AllocaOp::create(
-        b, pointer, b.getI64Type(),
-        toInteger(constant(kDescriptorWords + kDimensionWords * rank), 64));
+    buffer.descriptor = reserveWords(kDescriptorWords);
+    buffer.dimensions = reserveWords(kDimensionWords * rank);
     arguments.push_back(buffer.descriptor);
     if (argument.getArgNumber() + kernel.getStores().size() <
         kernel.getBody()->getNumArguments())
-      describe(buffer.descriptor, buffer.address, buffer.strides,
+      describe(buffer, buffer.address, buffer.strides,
                llvm::map_to_vector(buffer.sizes, [&](Value size) {
                  return Span{constant(0), size};
                }));
@@ -113,9 +118,9 @@ private:
   static constexpr int64_t kHostWord = 2, kDimensionsWord = 5;
   static constexpr int64_t kDescriptorWords = 7, kDimensionWords = 2;
 
-  void describe(Value descriptor, Value address, ArrayRef<Value> strides,
+  void describe(const Buffer &buffer, Value address, ArrayRef<Value> strides,
                 ArrayRef<Span> ranges) {
-    Value dimensions = buildWordAddress(b, descriptor, kDescriptorWords);
+    Value descriptor = buffer.descriptor, dimensions = buffer.dimensions;
     LLVM::StoreOp::create(b, address,
                           buildWordAddress(b, descriptor, kHostWord));
     LLVM::StoreOp::create(b, dimensions,
@@ -159,7 +164,7 @@ private:
     Value bytes =
         mul(start,
             constant(getElementBytes(getElementTypeOrSelf(store.getBuffer()))));
-    describe(buffer.descriptor,
+    describe(buffer,
              LLVM::GEPOp::create(b, pointer, b.getI8Type(), buffer.address,
                                  toInteger(bytes, 64)),
              strides, ranges);
