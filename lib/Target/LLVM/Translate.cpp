@@ -12,9 +12,12 @@
 #include "mx/Dialect/Halide/HalideOps.h"
 #include "mx/Target/Halide/Export.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/TargetSelect.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
 
 #include <mutex>
 
@@ -66,6 +69,26 @@ static void retarget(llvm::Module &module, const Processor &processor,
   }
 }
 
+namespace {
+/// Tells the register allocator how often short and long loops really run. It
+/// would take each to run 32 times, and so spill a sum's accumulators to keep
+/// the constants of a more deeply nested loop over a few rows.
+struct WeighLoops : llvm::PassInfoMixin<WeighLoops> {
+  llvm::PreservedAnalyses run(llvm::Function &function,
+                              llvm::FunctionAnalysisManager &analyses) {
+    auto &evolution =
+        analyses.getResult<llvm::ScalarEvolutionAnalysis>(function);
+    for (llvm::Loop *loop : analyses.getResult<llvm::LoopAnalysis>(function)
+                                .getLoopsInPreorder()) {
+      unsigned trips = evolution.getSmallConstantMaxTripCount(loop);
+      if (trips && (trips < 32 || evolution.getSmallConstantTripCount(loop)))
+        llvm::setLoopEstimatedTripCount(loop, trips, /*InvocationWeight=*/1);
+    }
+    return llvm::PreservedAnalyses::none();
+  }
+};
+} // namespace
+
 static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   // Schedules decide what is unrolled; more only costs time and size.
   llvm::PipelineTuningOptions tuning;
@@ -81,8 +104,10 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   builder.registerCGSCCAnalyses(calls);
   builder.registerModuleAnalyses(modules);
   builder.crossRegisterProxies(loops, functions, calls, modules);
-  builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O2)
-      .run(module, modules);
+  llvm::ModulePassManager passes =
+      builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O2);
+  passes.addPass(llvm::createModuleToFunctionPassAdaptor(WeighLoops()));
+  passes.run(module, modules);
 }
 
 std::unique_ptr<llvm::Module> mx::translateToLLVM(ModuleOp module,
