@@ -6,6 +6,7 @@
 
 #include "mx/Dialect/Halide/Schedule.h"
 
+#include "Chains.h"
 #include "Plan.h"
 #include "mlir/IR/Builders.h"
 #include "mx/Support/Constants.h"
@@ -16,6 +17,9 @@ using namespace mlir::mx::halide;
 
 /// Loops up to this long are unrolled, where they are innermost.
 static constexpr int64_t kMaxUnroll = 5;
+
+/// The fewest vectors of a tile for which a chain is cut.
+static constexpr int64_t kMinCutVectors = 2;
 
 /// A lower tile waits for its weights whatever is prefetched.
 static constexpr int64_t kMinPrefetchHeight = 3;
@@ -31,9 +35,9 @@ namespace {
 class ScheduleWriter {
 public:
   ScheduleWriter(ImplicitLocOpBuilder &b, KernelOp kernel, Plan plan,
-                 RegisterTile tile)
+                 RegisterTile tile, FuncOp inner)
       : b(b), kernel(kernel), plan(std::move(plan)), tile(tile),
-        output(kernel.getOutput()) {
+        output(kernel.getOutput()), inner(inner) {
     if (this->plan.vector)
       x = this->plan.vector.getName();
     if (this->plan.rows)
@@ -44,6 +48,7 @@ public:
     writeBounds();
     SmallVector<FuncOp> funcs(kernel.getOps<FuncOp>());
     llvm::erase(funcs, output);
+    llvm::erase(funcs, inner);
     if (!plan.vector) {
       for (FuncOp func : funcs)
         writeScalar(func);
@@ -53,6 +58,8 @@ public:
       std::string level = writeTiles();
       for (FuncOp func : funcs)
         writeAccumulators(func, level);
+      if (inner && tile.rows * tile.vectors >= kMinCutVectors)
+        writeInner(level);
       if (plan.prefetch && tile.rows >= kMinPrefetchHeight)
         for (UpdateOp update : kernel.getOps<UpdateOp>())
           writePrefetches(update, level);
@@ -173,9 +180,8 @@ private:
     });
   }
 
-  /// Unrolls a func over the tile, inside its reductions, so that it lives in
-  /// registers.
-  void writeAccumulators(FuncOp func, StringRef level) {
+  /// Computes a func for each tile, with its vectors whole in memory.
+  void writePlace(FuncOp func, StringRef level) {
     ComputeAtOp::create(b, func, level, output);
     SmallVector<VarOp> vars = kernel.getVars();
     if (vars.back() != plan.vector) {
@@ -185,6 +191,26 @@ private:
           order.push_back(var.getName());
       ReorderStorageOp::create(b, func, b.getStrArrayAttr(order));
     }
+  }
+
+  void writeInner(StringRef level) {
+    writePlace(inner, level);
+    BoundStorageOp::create(b, inner, x, tile.vectors * plan.lanes);
+    if (plan.rows)
+      BoundExtentOp::create(b, inner, y, tile.rows);
+    SplitOp::create(b, inner, x, x + "u", x + "i", plan.lanes,
+                    plan.tail == Tail::Predicate ? plan.tail : Tail::RoundUp);
+    if (plan.rows)
+      reorder(inner, {x + "i", x + "u", y});
+    VectorizeOp::create(b, inner, x + "i");
+    if (plan.tail == Tail::Predicate)
+      NeverPartitionOp::create(b, inner, x + "u");
+  }
+
+  /// Unrolls a func over the tile, inside its reductions, so that it lives in
+  /// registers.
+  void writeAccumulators(FuncOp func, StringRef level) {
+    writePlace(func, level);
     bool isGuarded = plan.tail == Tail::GuardWithIf;
     if (!isGuarded)
       BoundExtentOp::create(b, func, x, tile.vectors * plan.lanes);
@@ -258,6 +284,8 @@ private:
   Plan plan;
   RegisterTile tile;
   FuncOp output;
+  /// What `cutChains` made, if anything. Unless it is placed, it is inlined.
+  FuncOp inner;
   /// The names of the vector's var and of the rows.
   std::string x, y;
 };
@@ -267,6 +295,11 @@ private:
 void halide::addSchedules(KernelOp kernel, const Processor &processor,
                           const ScheduleOptions &options) {
   Plan plan = choosePlan(kernel, processor, options);
+  RegisterTile largest = plan.tiles.front();
+  FuncOp inner;
+  if (plan.tail != Tail::GuardWithIf &&
+      largest.rows * largest.vectors >= kMinCutVectors)
+    inner = cutChains(kernel);
   auto b = ImplicitLocOpBuilder::atBlockEnd(kernel.getLoc(), kernel.getBody());
   if (plan.rows || plan.panel)
     DistributeOp::create(b, plan.rows ? plan.rows : Value(),
@@ -276,6 +309,6 @@ void halide::addSchedules(KernelOp kernel, const Processor &processor,
   for (RegisterTile tile : plan.tiles) {
     OpBuilder::InsertionGuard guard(b);
     b.createBlock(&ScheduleOp::create(b, tile.rows).getRegion());
-    ScheduleWriter(b, kernel, plan, tile).run();
+    ScheduleWriter(b, kernel, plan, tile, inner).run();
   }
 }

@@ -365,8 +365,9 @@ private:
           return formatv("bound({0}, 0, {1})", op.getLoop(), op.getExtent())
               .str();
         })
-        .Case([](BoundExtentOp op) {
-          return formatv("bound_extent({0}, {1})", op.getLoop(), op.getExtent())
+        .Case<BoundExtentOp, BoundStorageOp>([](auto op) {
+          return formatv("{0}({1}, {2})", op->getName().stripDialect(),
+                         op.getLoop(), op.getExtent())
               .str();
         });
   }
@@ -391,7 +392,8 @@ private:
         text[factor.getPure()] = name;
         text[factor.getUpdate()] = name + ".update(0)";
       } else if (!isa<PrefetchPanelOp>(op)) {
-        start(isa<ComputeAtOp, BoundOp, BoundExtentOp, ReorderStorageOp>(op)
+        start(isa<ComputeAtOp, BoundOp, BoundExtentOp, BoundStorageOp,
+                  ReorderStorageOp>(op)
                   ? getFuncName(stage)
                   : text[stage]);
         os << "\n    ." << printDirective(&op);

@@ -275,6 +275,9 @@ private:
         .Case([&](BoundExtentOp op) {
           func.bound_extent(getVar(op.getLoop()), int(op.getExtent()));
         })
+        .Case([&](BoundStorageOp op) {
+          func.bound_storage(getVar(op.getLoop()), int(op.getExtent()));
+        })
         .Case([&](AlignMinOp op) {
           mx_prelude::alignMin(func, op.getDimension(), op.getFactor());
         })

@@ -10,10 +10,15 @@
 // The four gates of 16 units are in registers together. 11 rows are tiles of 6
 // and 5, and the last vector hangs over the 40 units.
 // CHECK: halide.func "sums" = {{.*}} : f32, f32, f32, f32
+// The new cell is computed for the whole tile before its tanh.
+// CHECK: halide.func "inner"
+// CHECK: math.tanh
 // CHECK: halide.distribute rows %y panels %x by 16
 // CHECK: halide.schedule height 6
 // CHECK: halide.split %output "x" into "xo", "xt" by 16 Predicate
 // CHECK: halide.compute_at %sums "yo" of %output
+// CHECK: halide.compute_at %inner "yo" of %output
+// CHECK: halide.bound_storage %inner "x" to 16
 // CHECK: halide.schedule height 5
 // CHECK: scf.for
 // CHECK: halide.call {{.*}} backwards

@@ -358,6 +358,10 @@ def Halide_BoundExtentOp : Halide_LoopDirectiveOp<"bound_extent",
     "Fixes the length of a var's range, wherever it starts",
     (ins Halide_Count:$extent), "`to` $extent">;
 
+def Halide_BoundStorageOp : Halide_LoopDirectiveOp<"bound_storage",
+    "Fixes the room that a func has along a var, however much of it is computed",
+    (ins Halide_Count:$extent), "`to` $extent">;
+
 def Halide_AlignMinOp : Halide_LoopDirectiveOp<"align_min",
     "Promises that a var of the output starts at a multiple of `factor`",
     (ins Halide_Count:$factor), "`by` $factor"> {
