@@ -32,8 +32,6 @@ namespace mlir::mx {
 using namespace mlir;
 using namespace mlir::mx;
 
-/// With this many rows, a step reuses each weight enough.
-static constexpr int64_t kTallBatch = 4;
 /// Fewer steps do not pay for a product of their own.
 static constexpr int64_t kMinSteps = 3;
 
@@ -49,13 +47,6 @@ struct Projection {
   SetVector<Operation *> place;
   /// Of the slice. The first counts the rows.
   SmallVector<OpFoldResult> sizes;
-};
-
-/// How a loop is cut into chunks.
-struct Chunking {
-  Value steps;
-  /// `steps` in whole tiles. It is null if every chunk is full.
-  Value tiles;
 };
 
 } // namespace
@@ -133,26 +124,36 @@ static std::optional<Projection> matchProjection(linalg::GenericOp op,
   return found;
 }
 
-static bool isWorthHoisting(Projection &projection,
-                            const Processor &processor) {
+/// Returns the bytes of the inputs of `op` that `loop` does not change.
+static int64_t countWeightBytes(linalg::GenericOp op, scf::ForOp loop,
+                                const Processor &processor) {
   int64_t bytes = 0;
-  for (OpOperand *input : projection.op.getDpsInputOperands()) {
-    auto type = cast<ShapedType>(input->get().getType());
-    if (input->getOperandNumber() != projection.input)
+  for (Value input : op.getDpsInputs())
+    if (auto type = dyn_cast<ShapedType>(input.getType());
+        type && loop.isDefinedOutsideOfLoop(input))
       bytes +=
           type.hasStaticShape()
               ? type.getNumElements() * getElementBytes(type.getElementType())
               : processor.l1Bytes;
-  }
-  std::optional<int64_t> rows = getConstantIntValue(projection.sizes.front());
-  return bytes > processor.l1Bytes / 4 && rows.value_or(1) < kTallBatch &&
-         rows != 0;
+  return bytes;
 }
 
-/// Builds the inputs of `steps` steps from `first` on, one below the other. The
+/// Returns the rows with which a step of `loop` reuses each weight enough. The
+/// further away the weights are, the more it takes.
+static int64_t getTallBatch(scf::ForOp loop, const Processor &processor) {
+  int64_t bytes = 0;
+  for (linalg::GenericOp op : loop.getOps<linalg::GenericOp>())
+    if (isContraction(op))
+      bytes += countWeightBytes(op, loop, processor);
+  if (bytes > 6 * processor.l2Bytes)
+    return 24;
+  return bytes > processor.l2Bytes * 5 / 4 ? 13 : 4;
+}
+
+/// Builds `height` rows of the inputs, step after step from `first` on. The
 /// steps past the loop's end repeat its last one.
 static Value gatherSteps(ImplicitLocOpBuilder &b, scf::ForOp loop,
-                         Projection &projection, Value first, Value steps) {
+                         Projection &projection, Value first, Value height) {
   Value source = projection.slice.source;
   Value zero = arith::ConstantIndexOp::create(b, 0),
         one = arith::ConstantIndexOp::create(b, 1);
@@ -174,17 +175,20 @@ static Value gatherSteps(ImplicitLocOpBuilder &b, scf::ForOp loop,
         (*checks.begin()).getMsg());
   }
 
-  SmallVector<OpFoldResult> sizes = {getAsOpFoldResult(steps)};
-  llvm::append_range(sizes, projection.sizes);
-  Value gathered =
-      buildGenerate(b, sizes, [&](ImplicitLocOpBuilder &inner, ValueRange at) {
+  SmallVector<OpFoldResult> sizes = projection.sizes;
+  Value rows = getValueOrCreateConstantIndexOp(
+      b, b.getLoc(), std::exchange(sizes.front(), getAsOpFoldResult(height)));
+  return buildGenerate(
+      b, sizes, [&](ImplicitLocOpBuilder &inner, ValueRange at) {
         IRMapping mapping;
-        Value step = arith::AddIOp::create(inner, first, at.front());
+        Value step = arith::AddIOp::create(
+            inner, first, inner.createOrFold<arith::DivSIOp>(at.front(), rows));
         mapping.map(loop.getInductionVar(),
                     arith::MinSIOp::create(inner, step, last).getResult());
         for (Operation *op : projection.place)
           inner.clone(*op, mapping);
-        SmallVector<Value> operands(at.drop_front());
+        SmallVector<Value> operands(at);
+        operands.front() = inner.createOrFold<arith::RemSIOp>(at.front(), rows);
         for (Value symbol : projection.slice.symbols)
           operands.push_back(mapping.lookupOrDefault(symbol));
         auto indexes = *affine::expandAffineMap(inner, inner.getLoc(),
@@ -195,11 +199,6 @@ static Value gatherSteps(ImplicitLocOpBuilder &b, scf::ForOp loop,
                 inner, arith::MinSIOp::create(inner, index, limit), zero);
         return tensor::ExtractOp::create(inner, source, indexes).getResult();
       });
-
-  SmallVector<ReassociationIndices> groups = {{0, 1}};
-  for (int64_t dim : llvm::seq<int64_t>(2, sizes.size()))
-    groups.push_back({dim});
-  return tensor::CollapseShapeOp::create(b, gathered, groups);
 }
 
 /// Computes the projection for `steps` steps, and makes the loop read that.
@@ -207,9 +206,18 @@ static void hoist(ImplicitLocOpBuilder &b, scf::ForOp loop,
                   Projection &projection, Value first, Value steps) {
   linalg::GenericOp op = projection.op;
   b.setLoc(op.getLoc());
+  OpFoldResult rows = projection.sizes.front();
+  Value height = b.createOrFold<arith::MulIOp>(
+      steps, getValueOrCreateConstantIndexOp(b, b.getLoc(), rows));
+  // With whole tiles, one height of tile serves every chunk.
+  if (!getConstantIntValue(height)) {
+    Value tile = arith::ConstantIndexOp::create(b, kMaxDynamicHeight);
+    height = arith::MulIOp::create(
+        b, arith::CeilDivUIOp::create(b, height, tile), tile);
+  }
   SmallVector<Value> operands(op.getDpsInputs());
   Value stacked = operands[projection.input] =
-      gatherSteps(b, loop, projection, first, steps);
+      gatherSteps(b, loop, projection, first, height);
   for (Type result : op->getResultTypes()) {
     auto type = cast<ShapedType>(result);
     SmallVector<OpFoldResult> sizes = {getSize(b, stacked, 0)};
@@ -225,7 +233,6 @@ static void hoist(ImplicitLocOpBuilder &b, scf::ForOp loop,
       operands);
 
   ImplicitLocOpBuilder inside(op.getLoc(), op);
-  OpFoldResult rows = projection.sizes.front();
   Value offset = inside.createOrFold<arith::MulIOp>(
       inside.createOrFold<arith::SubIOp>(loop.getInductionVar(), first),
       getValueOrCreateConstantIndexOp(inside, op.getLoc(), rows));
@@ -248,55 +255,37 @@ static Value buildTrips(ImplicitLocOpBuilder &b, scf::ForOp loop) {
                                        loop.getLowerBound());
 }
 
-/// Chooses chunks of about `chunkRows` rows. Their length does not depend on
-/// that of a longer loop, so neither does the workspace.
-static Chunking chooseChunks(ImplicitLocOpBuilder &b, scf::ForOp loop,
+/// Returns the steps of a chunk of at most `chunkRows` rows. They do not depend
+/// on the length of a longer loop, so neither does the workspace.
+static Value buildChunkSteps(ImplicitLocOpBuilder &b, scf::ForOp loop,
                              Value rows, int64_t chunkRows) {
-  auto constant = [&](int64_t n) -> Value {
-    return arith::ConstantIndexOp::create(b, n);
-  };
-  auto atLeastOne = [&](Value value) {
-    return b.createOrFold<arith::MaxSIOp>(value, constant(1));
-  };
-  Value tiles = atLeastOne(b.createOrFold<arith::DivUIOp>(
-      constant(chunkRows / kMaxDynamicHeight), atLeastOne(rows)));
-  Value steps =
-      b.createOrFold<arith::MulIOp>(tiles, constant(kMaxDynamicHeight));
-  std::optional<int64_t> trips = getConstantIntValue(buildTrips(b, loop)),
-                         most = getConstantIntValue(steps);
-  if (trips && most && (*trips < *most || *trips % *most == 0))
-    return {constant(std::clamp<int64_t>(*trips, 1, *most))};
-  return {steps, tiles};
-}
-
-/// Returns the steps whose products the chunk at `first` computes. A short one
-/// is rounded up to whole tiles, so that one height of tile serves them all.
-static Value buildComputedSteps(ImplicitLocOpBuilder &b, scf::ForOp loop,
-                                Chunking chunking, Value first) {
-  if (!chunking.tiles)
-    return chunking.steps;
-  Value height = arith::ConstantIndexOp::create(b, kMaxDynamicHeight);
-  Value left = arith::CeilDivUIOp::create(
-      b, arith::SubIOp::create(b, loop.getUpperBound(), first), height);
-  return arith::MulIOp::create(
-      b, arith::MinUIOp::create(b, left, chunking.tiles), height);
+  Value one = arith::ConstantIndexOp::create(b, 1);
+  Value steps = b.createOrFold<arith::DivUIOp>(
+      arith::ConstantIndexOp::create(b, chunkRows),
+      b.createOrFold<arith::MaxSIOp>(rows, one));
+  if (Value trips = buildTrips(b, loop); getConstantIntValue(trips))
+    steps = b.createOrFold<arith::MinSIOp>(steps, trips);
+  return b.createOrFold<arith::MaxSIOp>(steps, one);
 }
 
 static void hoistFrom(scf::ForOp loop, MutableArrayRef<Projection> projections,
-                      Chunking chunking) {
+                      Value steps) {
   ImplicitLocOpBuilder b(loop.getLoc(), loop);
+  std::optional<int64_t> trips = getConstantIntValue(buildTrips(b, loop)),
+                         most = getConstantIntValue(steps);
   auto chunks = scf::ForOp::create(
-      b, loop.getLowerBound(), loop.getUpperBound(), chunking.steps,
-      loop.getInitArgs(), [](OpBuilder &, Location, Value, ValueRange) {});
+      b, loop.getLowerBound(), loop.getUpperBound(), steps, loop.getInitArgs(),
+      [](OpBuilder &, Location, Value, ValueRange) {});
   loop->replaceAllUsesWith(chunks);
   b.setInsertionPointToStart(chunks.getBody());
   Value first = chunks.getInductionVar();
-  Value steps = buildComputedSteps(b, loop, chunking, first);
+  if (!trips || !most || *trips % *most)
+    steps = arith::MinSIOp::create(
+        b, steps, arith::SubIOp::create(b, loop.getUpperBound(), first));
   for (Projection &projection : projections)
     hoist(b, loop, projection, first, steps);
 
-  Value end = arith::MinSIOp::create(
-      b, arith::AddIOp::create(b, first, chunking.steps), loop.getUpperBound());
+  Value end = arith::AddIOp::create(b, first, steps);
   loop->moveBefore(scf::YieldOp::create(b, loop.getResults()));
   loop.setLowerBound(first);
   loop.setUpperBound(end);
@@ -305,12 +294,12 @@ static void hoistFrom(scf::ForOp loop, MutableArrayRef<Projection> projections,
 
 /// Returns whether a call's sizes are those at which hoisting pays.
 static Value buildIsWorthwhile(ImplicitLocOpBuilder &b, scf::ForOp loop,
-                               Value rows) {
+                               Value rows, int64_t tallBatch) {
   auto compare = [&](arith::CmpIPredicate predicate, Value size, int64_t n) {
     return b.createOrFold<arith::CmpIOp>(predicate, size,
                                          arith::ConstantIndexOp::create(b, n));
   };
-  Value isLow = compare(arith::CmpIPredicate::slt, rows, kTallBatch);
+  Value isLow = compare(arith::CmpIPredicate::slt, rows, tallBatch);
   Value isLong =
       compare(arith::CmpIPredicate::sge, buildTrips(b, loop), kMinSteps);
   return b.createOrFold<arith::AndIOp>(isLow, isLong);
@@ -329,14 +318,14 @@ static void keepCopy(scf::ForOp loop, Value condition) {
 }
 
 static void rewrite(scf::ForOp loop, MutableArrayRef<Projection> projections,
-                    int64_t chunkRows) {
+                    int64_t chunkRows, int64_t tallBatch) {
   ImplicitLocOpBuilder b(loop.getLoc(), loop);
   Value rows = getValueOrCreateConstantIndexOp(
       b, b.getLoc(), projections.front().sizes.front());
-  Value condition = buildIsWorthwhile(b, loop, rows);
-  if (matchPattern(condition, m_Zero()))
+  Value condition = buildIsWorthwhile(b, loop, rows, tallBatch);
+  if (matchPattern(condition, m_Zero()) || matchPattern(rows, m_Zero()))
     return;
-  Chunking chunking = chooseChunks(b, loop, rows, chunkRows);
+  Value steps = buildChunkSteps(b, loop, rows, chunkRows);
   // Copies of copies would grow exponentially with the nesting.
   bool isInnermost =
       !loop.getBody()
@@ -344,7 +333,7 @@ static void rewrite(scf::ForOp loop, MutableArrayRef<Projection> projections,
            .wasInterrupted();
   if (isInnermost && !matchPattern(condition, m_Constant()))
     keepCopy(loop, condition);
-  hoistFrom(loop, projections, chunking);
+  hoistFrom(loop, projections, steps);
 }
 
 namespace {
@@ -368,10 +357,11 @@ struct HoistProjections final
       SmallVector<Projection, 0> projections;
       for (linalg::GenericOp op : loop.getOps<linalg::GenericOp>())
         if (std::optional<Projection> found = matchProjection(op, loop);
-            found && isWorthHoisting(*found, *processor))
+            found &&
+            countWeightBytes(op, loop, *processor) > processor->l1Bytes / 4)
           projections.push_back(std::move(*found));
       if (!projections.empty())
-        rewrite(loop, projections, chunkRows);
+        rewrite(loop, projections, chunkRows, getTallBatch(loop, *processor));
     }
   }
 };

@@ -42,6 +42,12 @@ def test_dynamic_length_and_batch(backend, hidden):
     compare(random, x_shape, hidden, [*runs, (101, 1)], backend=backend)
 
 
+@pytest.mark.parametrize("batch", [4, 9, "N"])
+def test_weights_beyond_the_second_cache(batch):
+    runs = [(17, n) for n in ([5, 12, 13, 25] if batch == "N" else [batch])]
+    compare(np.random.default_rng(4), (17, batch, 600), 260, runs)
+
+
 def test_lengths_around_a_chunk():
     runs = [
         (t, n) for t in [1, 2, 3, 29, 31, 48, 49, 96, 97, 200] for n in [1, 2, 3, 4]

@@ -67,9 +67,10 @@ def HoistProjections : WaistPass<"hoist-projections"> {
     A contraction of invariant weights with one step's slice of an invariant
     tensor becomes one product over many steps, which reads the weights once for
     all of them. The loop is cut into chunks, so memory does not grow with its
-    length. A batch that is tall enough to reuse the weights by itself is left
-    alone, and so are a loop of one or two steps and weights that stay in the
-    nearest cache. If those sizes are dynamic, an `scf.if` chooses.
+    length. A batch that is tall enough to reuse the weights by itself, which
+    takes more rows for weights beyond the second cache, is left alone. So are
+    a loop of one or two steps, and weights that stay in the nearest cache. If
+    the batch or the length is dynamic, an `scf.if` chooses.
   }];
   let options = [
     TargetOption<>,

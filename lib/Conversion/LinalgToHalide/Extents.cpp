@@ -12,18 +12,13 @@
 
 using namespace mlir;
 
-/// How many ops deep a product or a conjunction is searched.
+/// How many ops deep a conjunction is searched.
 static constexpr int kMaxDepth = 3;
 
 /// Returns a number that divides `size`.
-static int64_t findFactor(Value size, int depth = kMaxDepth) {
-  if (std::optional<int64_t> known = getConstantIntValue(size))
-    return std::max<int64_t>(*known, 1);
+static int64_t findFactor(Value size) {
   auto product = size.getDefiningOp<arith::MulIOp>();
-  if (!product || depth == 0)
-    return 1;
-  return std::max(findFactor(product.getLhs(), depth - 1),
-                  findFactor(product.getRhs(), depth - 1));
+  return product ? getConstantIntValue(product.getRhs()).value_or(1) : 1;
 }
 
 /// Returns the most that `size` can be where `condition` holds.

@@ -259,7 +259,8 @@ private:
     if (update.getRvars().size() != 1 + isDotProduct(update))
       return;
     Value rvar = update.getRvars().front();
-    int64_t rows = plan.rows.getSize();
+    // Rows that have a bound are few.
+    int64_t rows = plan.rows.getAtMost() ? 2 * tile.rows : plan.rows.getSize();
     DenseSet<Value> seen;
     for (const Access &access : StageWork(update).accesses) {
       MemRefType type = access.buffer.getType();
