@@ -77,10 +77,11 @@ double mx::getCycles(const TilingProblem &problem, RegisterTile tile) {
   double columns = tile.vectors * problem.sums;
   auto getTileCycles = [&](double rows) {
     double loads = rows + columns;
-    // The last terms favour fewer loads, and then less code.
+    // The last terms favour fewer loads, of weights above all, and then less
+    // code.
     return std::max({rows * columns * kIssueCycles, loads * kIssueCycles,
                      columns * kStreamCycles, kLatencyCycles}) +
-           0.1 * loads + 0.3 + 0.004 * columns * columns;
+           0.1 * rows + 0.25 * columns + 0.3 + 0.004 * columns * columns;
   };
   int64_t tiles = llvm::divideCeil(problem.rows, tile.rows);
   int64_t low = problem.rows / tiles, taller = problem.rows % tiles;

@@ -71,7 +71,7 @@ public:
       spans[var] = {constant(0), readSize(var.getSize())};
       hasWork = arith::AndIOp::create(b, hasWork, isPositive(spans[var].count));
     }
-    buildIf(hasWork, [&] { buildPanels(); });
+    buildIf(hasWork, [&] { buildWork(); });
     func::ReturnOp::create(b);
   }
 
@@ -149,6 +149,26 @@ private:
     scf::YieldOp::create(b, {zero, tiles, zero, panels});
     ValueRange all = branch.getResults();
     return {{all[0], all[1]}, {all[2], all[3]}};
+  }
+
+  /// One row on one thread is the commonest dynamic size, and its kernel may be
+  /// as short as the cutting is. So it gets a copy in which that folds away.
+  void buildWork() {
+    Value rows = distribution ? distribution.getRows() : Value();
+    auto var = rows ? rows.getDefiningOp<halide::VarOp>() : nullptr;
+    if (!var || var.getExtent() || pieces.size() == 1)
+      return buildPanels();
+    Value one = constant(1);
+    auto branch = scf::IfOp::create(
+        b, isPositive(sub(max(spans[rows].count, parts), one)),
+        /*withElseRegion=*/true);
+    DenseMap<Value, Span> whole = spans;
+    b.setInsertionPointToStart(branch.thenBlock());
+    buildPanels();
+    spans = std::move(whole);
+    spans[rows].count = parts = one;
+    b.setInsertionPointToStart(branch.elseBlock());
+    buildPanels();
   }
 
   void buildPanels() {
@@ -232,14 +252,15 @@ private:
     auto getFraction = [&](Value rows) {
       return arith::DivFOp::create(b, toFloat(rows), toFloat(ownRows.count));
     };
-    Value done = sub(spans[distribution.getRows()].first, ownRows.first);
+    Span rows = spans[distribution.getRows()];
+    Value done = sub(rows.first, ownRows.first);
     Value inNext =
         arith::AddFOp::create(b, toFloat(nextPanel), getFraction(done));
     Value inOwn = arith::AddFOp::create(
         b, toFloat(panel),
         arith::ConstantOp::create(b, b.getF32FloatAttr(kLoneTileLead)));
     return {select(isPositive(sub(ownRows.count, height)), inNext, inOwn),
-            getFraction(height)};
+            getFraction(rows.count)};
   }
 
   void buildCall(halide::ScheduleOp schedule, StringRef piece) {

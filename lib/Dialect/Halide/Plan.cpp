@@ -75,8 +75,8 @@ public:
       if (isa<FuncOp, UpdateOp>(op) && &op != output.op)
         reductions.emplace_back(&op);
       if (auto update = dyn_cast<UpdateOp>(op))
-        sums = std::max<int64_t>(
-            sums, llvm::count_if(update.getValues(), [](Value value) {
+        plan.sums = std::max<int64_t>(
+            plan.sums, llvm::count_if(update.getValues(), [](Value value) {
               return !value.getDefiningOp<RefOp>();
             }));
       if (auto func = dyn_cast<FuncOp>(op))
@@ -148,8 +148,8 @@ private:
 
     double best = nest.getScalarCycles();
     if ((plan.partials = getFactoredLanes()))
-      best =
-          best / plan.partials * 2 + plan.partials * sums + output.operations;
+      best = best / plan.partials * 2 + plan.partials * plan.sums +
+             output.operations;
     for (auto [loop, var] : llvm::enumerate(vars)) {
       double cycles = nest.getVectorCycles(loop, plan.lanes);
       if (var.getSize() != 1 && cycles <= best) {
@@ -212,7 +212,8 @@ private:
     chooseRows();
     int64_t size = plan.vector.getSize(), weightBytes = 0;
     std::optional<int64_t> padded = getPaddedBlocks(weightBytes);
-    TilingProblem problem{plan.rows ? plan.rows.getSize() : 1, 1, sums, 1};
+    TilingProblem problem{plan.rows ? plan.rows.getSize() : 1, 1, plan.sums, 1};
+    plan.isPacked = padded.has_value();
     if (ShapedType::isStatic(size)) {
       if (!padded)
         plan.lanes = std::min(plan.lanes, size);
@@ -225,7 +226,11 @@ private:
       tile = chooseTile(processor, problem);
     if (options.tileRows)
       tile.rows = options.tileRows;
-    chooseHeights(problem, tile);
+    // A panel, the next one and the rows have to share the second cache.
+    bool mayWiden =
+        !options.inlineReductions && !problem.mayOverlap &&
+        weightBytes / problem.blocks * tile.vectors <= processor.l2Bytes / 8;
+    chooseHeights(problem, tile, mayWiden);
     if (ShapedType::isDynamic(size))
       return;
 
@@ -250,7 +255,7 @@ private:
 
   /// Lists the heights that the host may ask for. A low tile has registers to
   /// spare, so it may take twice the vectors.
-  void chooseHeights(TilingProblem problem, RegisterTile tile) {
+  void chooseHeights(TilingProblem problem, RegisterTile tile, bool mayWiden) {
     plan.tiles.clear();
     if (ShapedType::isStatic(problem.rows)) {
       int64_t tiles = llvm::divideCeil(problem.rows, tile.rows);
@@ -268,8 +273,7 @@ private:
     for (; problem.rows > 0; --problem.rows) {
       RegisterTile narrow{problem.rows, tile.vectors};
       RegisterTile wide{problem.rows, 2 * tile.vectors};
-      bool widen = !options.inlineReductions && !problem.mayOverlap &&
-                   fits(processor, problem, wide) &&
+      bool widen = mayWiden && fits(processor, problem, wide) &&
                    getCycles(problem, wide) < getCycles(problem, narrow);
       plan.tiles.push_back(widen ? wide : narrow);
     }
@@ -289,8 +293,6 @@ private:
   SmallVector<VarOp> vars;
   StageWork output;
   SmallVector<StageWork, 0> reductions;
-  /// The most values that one update changes. The others can wait in memory.
-  int64_t sums = 1;
   LoopNest nest;
   Plan plan;
 };

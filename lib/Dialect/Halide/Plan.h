@@ -34,6 +34,10 @@ struct Plan {
   /// The width of the host's panels of `vector`, or 0.
   int64_t panel = 0;
   bool sharePanels = false;
+  /// The most values that one update changes. The others can wait in memory.
+  int64_t sums = 1;
+  /// Whether all the weights are packed.
+  bool isPacked = false;
   /// Whether the weights come from beyond the core's own caches.
   bool prefetch = false;
   /// Without `vector`, how many partial results each reduction keeps along its

@@ -11,6 +11,8 @@
 #include "mlir/IR/Builders.h"
 #include "mx/Support/Constants.h"
 
+#include <numeric>
+
 using namespace mlir;
 using namespace mlir::mx;
 using namespace mlir::mx::halide;
@@ -18,12 +20,17 @@ using namespace mlir::mx::halide;
 /// Loops up to this long are unrolled, where they are innermost.
 static constexpr int64_t kMaxUnroll = 5;
 
+/// Longer sums are unrolled, up to about this many multiply-adds, so that the
+/// loop's own instructions hardly count.
+static constexpr int64_t kMinUnrolledLength = 32;
+static constexpr int64_t kUnrolledProducts = 48;
+
 /// The fewest vectors of a tile for which a chain is cut.
 static constexpr int64_t kMinCutVectors = 2;
 
 /// A lower tile waits for its weights whatever is prefetched.
 static constexpr int64_t kMinPrefetchHeight = 3;
-static constexpr int64_t kMaxPrefetchLines = 6;
+static constexpr int64_t kMaxPrefetchLines = 16;
 
 static std::string getName(Value rvar) {
   return rvar.getDefiningOp<RVarOp>().getName().str();
@@ -62,7 +69,7 @@ public:
         writeInner(level);
       if (plan.prefetch && tile.rows >= kMinPrefetchHeight)
         for (UpdateOp update : kernel.getOps<UpdateOp>())
-          writePrefetches(update, level);
+          writePrefetches(update);
     }
   }
 
@@ -236,6 +243,25 @@ private:
     }
   }
 
+  /// Returns the rvar of an update that has only one loop, or null.
+  Value getOnlyLoop(UpdateOp update) {
+    return update.getRvars().size() == 1 + isDotProduct(update)
+               ? update.getRvars().front()
+               : Value();
+  }
+
+  /// Returns how many terms of a long sum one iteration adds. Each copy takes
+  /// time to compile, so of many heights only the first and last have several.
+  int64_t countCopies(UpdateOp update) {
+    int64_t extent = getOnlyLoop(update) ? getExtent(getOnlyLoop(update)) : 0;
+    if (extent < kMinUnrolledLength || !plan.isPacked ||
+        (plan.tiles.size() > 2 && tile.rows != plan.tiles.front().rows &&
+         tile.rows != 1))
+      return 1;
+    int64_t products = tile.rows * tile.vectors * plan.sums;
+    return std::gcd(extent, 4 * products <= kUnrolledProducts ? 4 : 2);
+  }
+
   void writeReduction(UpdateOp update, Loops loops) {
     Loops rvars =
         llvm::map_to_vector(llvm::reverse(update.getRvars()), getName);
@@ -246,21 +272,29 @@ private:
       reorder(update, loops);
       AtomicOp::create(b, update);
       VectorizeOp::create(b, update, rvars.front());
-      return;
+    } else {
+      llvm::append_range(loops, rvars);
+      reorder(update, loops);
+      if (innermost > 0 && innermost <= kMaxUnroll)
+        UnrollOp::create(b, update, rvars.front());
     }
-    llvm::append_range(loops, rvars);
-    reorder(update, loops);
-    if (innermost > 0 && innermost <= kMaxUnroll)
-      UnrollOp::create(b, update, rvars.front());
+    if (int64_t copies = countCopies(update); copies > 1) {
+      const std::string &k = rvars.back();
+      SplitOp::create(b, update, k, k + "o", k + "i", copies,
+                      Tail::GuardWithIf);
+      UnrollOp::create(b, update, k + "i");
+    }
   }
 
   /// Prefetches the packed weights that one loop of `update` streams.
-  void writePrefetches(UpdateOp update, StringRef level) {
-    if (update.getRvars().size() != 1 + isDotProduct(update))
+  void writePrefetches(UpdateOp update) {
+    Value rvar = getOnlyLoop(update);
+    if (!rvar)
       return;
-    Value rvar = update.getRvars().front();
-    // Rows that have a bound are few.
-    int64_t rows = plan.rows.getAtMost() ? 2 * tile.rows : plan.rows.getSize();
+    // A dynamic number of rows is taken as four tiles, or two if it has a
+    // bound.
+    int64_t rows = plan.rows.getExtent().value_or(
+        tile.rows * (plan.rows.getAtMost() ? 2 : 4));
     DenseSet<Value> seen;
     for (const Access &access : StageWork(update).accesses) {
       MemRefType type = access.buffer.getType();
@@ -268,13 +302,12 @@ private:
       if (!blocks || !type.hasStaticShape() || access.getStride(rvar) <= 0 ||
           !seen.insert(access.buffer).second)
         continue;
-      int64_t vectors = plan.panel / plan.lanes, lines = 1;
-      if (ShapedType::isStatic(rows))
-        lines = llvm::divideCeil(vectors * access.getStride(rvar) *
-                                     getElementBytes(type.getElementType()) *
-                                     tile.rows,
-                                 rows * kLineBytes);
-      PrefetchPanelOp::create(b, output, level, access.buffer,
+      int64_t vectors = plan.panel / plan.lanes;
+      int64_t bytes = countCopies(update) * tile.vectors *
+                      access.getStride(rvar) *
+                      getElementBytes(type.getElementType());
+      int64_t lines = llvm::divideCeil(bytes * tile.rows, rows * kLineBytes);
+      PrefetchPanelOp::create(b, update, access.buffer,
                               type.getNumElements() / blocks->second * vectors,
                               std::min(lines, kMaxPrefetchLines));
     }

@@ -7,9 +7,9 @@
 // Halide's `prefetch` fetches as much as an iteration reads, so every tile
 // would fetch the whole panel. Here each fetches its share, little by little:
 //
-//   for tile:
+//   for tile in [0, tiles), over all the loops around the sum:
 //     for k:
-//       prefetch(weights, (start + tile * share) * elements + k * step)
+//       prefetch(weights, (start + share * tile / tiles) * elements + k * step)
 //       ... weights[...] ...
 
 #include "PanelPrefetch.h"
@@ -37,12 +37,14 @@ private:
 
   Stmt visit(const For *op) override {
     Expr iteration = Variable::make(Int(32), op->name) - op->min;
-    bool isOverTiles =
-        (op->name + ".").find("." + prefetch.tiles + ".") != std::string::npos;
-    ScopedValue<Expr> inTile(tile, isOverTiles ? iteration : tile);
     ScopedValue<bool> inLoop(hasLoaded, false);
-    Stmt body = mutate(op->body);
-    if (hasLoaded && !isOverTiles)
+    Stmt body;
+    {
+      ScopedValue<Expr> inTile(tile, tile * op->extent + iteration);
+      ScopedValue<Expr> ofTiles(tiles, tiles * op->extent);
+      body = mutate(op->body);
+    }
+    if (hasLoaded)
       body = Block::make(buildPrefetch(iteration, op->extent), body);
     return For::make(op->name, op->min, op->extent, op->for_type,
                      op->partition_policy, op->device_api, body);
@@ -50,10 +52,9 @@ private:
 
   Stmt buildPrefetch(const Expr &iteration, const Expr &iterations) const {
     Type type = prefetch.weights.type();
-    Expr first =
-        cast<int>((prefetch.start + tile * prefetch.share) * prefetch.elements);
     int line = kLineBytes / type.bytes();
-    Expr count = cast<int>(prefetch.share * prefetch.elements);
+    Expr count = cast<int>(prefetch.share * prefetch.elements / tiles);
+    Expr first = cast<int>(prefetch.start * prefetch.elements) + tile * count;
     Expr step =
         min((count + iterations - 1) / iterations, prefetch.lines * line);
     std::vector<Stmt> fetches(prefetch.lines);
@@ -67,8 +68,7 @@ private:
   }
 
   PanelPrefetch prefetch;
-  /// Halide drops a loop of one iteration.
-  Expr tile = 0;
+  Expr tile = 0, tiles = 1;
   /// Whether the innermost loop so far reads the weights.
   bool hasLoaded = false;
 };

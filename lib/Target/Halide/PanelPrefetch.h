@@ -15,9 +15,7 @@ namespace mlir::mx::halide {
 struct PanelPrefetch {
   Halide::ImageParam weights;
   int elements, lines;
-  /// The name of the loop over tiles.
-  std::string tiles;
-  /// In panels: where the first tile starts to fetch, and how much a tile does.
+  /// In panels: where the pipeline starts to fetch, and how much it fetches.
   Halide::Expr start, share;
 };
 

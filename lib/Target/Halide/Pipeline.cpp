@@ -284,8 +284,7 @@ private:
         .Case([&](PrefetchPanelOp op) {
           addPanelPrefetch(pipeline,
                            {images.at(op.getBuffer()), int(op.getElements()),
-                            int(op.getLines()), op.getLoop().str(),
-                            prefetchStart, prefetchShare});
+                            int(op.getLines()), prefetchStart, prefetchShare});
         })
         .Case([&](RFactorOp op) {
           Halide::Func partial =

@@ -4,10 +4,11 @@
 // RUN: mx-compile %t.mlir --target=avx512 --emit=kernels | FileCheck %s --check-prefix=SMALL
 
 // Weights of 1 MiB do not stay in the second cache. Each of two tiles fetches
-// half of the four lines that an iteration reads.
+// half of the lines that an iteration reads: four, or eight where it is unrolled.
 // CHECK: halide.distribute rows %y panels %x by 16
-// CHECK: halide.prefetch_panel %output "yo" of %{{.+}} by 512 lines 2
-// CHECK: halide.prefetch_panel %output "yo" of %{{.+}} by 16384 lines 2
+// CHECK: halide.split {{.+}} "k2" into "k2o", "k2i" by 2
+// CHECK: halide.prefetch_panel {{.+}} by 512 lines 2
+// CHECK: halide.prefetch_panel {{.+}} by 16384 lines 4
 // ASM-NOT: prefetchnta
 // ASM: prefetcht0
 func.func @main(%x: tensor<9x12x8xf32>, %w: tensor<1024x8xf32>, %r: tensor<1024x256xf32>) -> tensor<12x256xf32> {

@@ -189,7 +189,7 @@ halide.kernel @k(%in: memref<8xf32>, %out: memref<8xf32>) {
   %f = halide.func "f" = %0 : f32
   halide.store %f, %out[%x] : memref<8xf32>
   // expected-error @below {{needs a distribution of rows and panels}}
-  halide.schedule { halide.prefetch_panel %f "x" of %in by 4 lines 1 : memref<8xf32> }
+  halide.schedule { halide.prefetch_panel %f, %in by 4 lines 1 : memref<8xf32> }
 }
 
 // -----
@@ -202,5 +202,5 @@ halide.kernel @k(%in: memref<8xf32>, %out: memref<2x8xf32>) {
   halide.store %f, %out[%y, %x] : memref<2x8xf32>
   halide.distribute rows %y panels %x by 4
   // expected-error @below {{must name an input that the kernel loads from}}
-  halide.schedule { halide.prefetch_panel %f "y" of %out by 4 lines 1 : memref<2x8xf32> }
+  halide.schedule { halide.prefetch_panel %f, %out by 4 lines 1 : memref<2x8xf32> }
 }

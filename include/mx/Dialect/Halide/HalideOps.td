@@ -372,11 +372,11 @@ def Halide_AlignMinOp : Halide_LoopDirectiveOp<"align_min",
   let hasVerifier = 1;
 }
 
-def Halide_PrefetchPanelOp : Halide_LoopDirectiveOp<"prefetch_panel",
-    "Fetches the next panel of an input while a loop over tiles reads this one",
+def Halide_PrefetchPanelOp : Halide_DirectiveOp<"prefetch_panel",
+    "Fetches the next panel of an input while the tiles read this one",
     (ins AnyMemRef:$buffer, Halide_Count:$elements,
          ConfinedAttr<Halide_Count, [IntMaxValue<16>]>:$lines),
-    "`of` $buffer `by` $elements `lines` $lines `:` type($buffer)"> {
+    "`,` $buffer `by` $elements `lines` $lines `:` type($buffer)"> {
   let description = [{
     Panel `p` starts at element `p * elements` of the buffer. Each tile fetches
     its share of the panel that the host will run next, at most `lines` cache
@@ -385,7 +385,7 @@ def Halide_PrefetchPanelOp : Halide_LoopDirectiveOp<"prefetch_panel",
     leaves it out.
 
     ```mlir
-    halide.prefetch_panel %output "yo" of %w by 32768 lines 1
+    halide.prefetch_panel %sums, %w by 32768 lines 1
       : memref<32x512x4x16xf32>
     ```
   }];
