@@ -6,6 +6,7 @@
 
 #include "mx/Support/Constants.h"
 
+#include "mlir/IR/BuiltinDialect.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/StringExtras.h"
@@ -87,6 +88,14 @@ TypedAttr mx::getConstantAttr(RankedTensorType type, ArrayRef<char> bytes) {
       "weights_" +
       llvm::utohexstr(llvm::xxh3_64bits(llvm::toStringRef(bytes)) & 0xffffffff,
                       /*LowerCase=*/true);
+  // Equal weights, such as those of a loop and its copy, are stored once.
+  auto &manager =
+      DenseResourceElementsHandle::getManagerInterface(type.getContext());
+  if (auto *entry = manager.getBlobManager().lookup(name);
+      entry && entry->getBlob() && entry->getBlob()->getData() == bytes)
+    return DenseResourceElementsAttr::get(
+        type, DenseResourceElementsHandle(
+                  entry, cast<BuiltinDialect>(manager.getDialect())));
   return DenseResourceElementsAttr::get(
       type, name,
       HeapAsmResourceBlob::allocateAndCopyWithAlign(bytes, alignof(uint64_t)));

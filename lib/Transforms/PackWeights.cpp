@@ -58,7 +58,7 @@ public:
       constants.insert(op);
   }
 
-  void run(linalg::GenericOp contraction) {
+  void plan(linalg::GenericOp contraction) {
     if (constants.contains(contraction) || !isContraction(contraction))
       return;
     op = contraction;
@@ -68,11 +68,31 @@ public:
         }))
       return;
     if (std::optional<Packing> packing = choose();
-        packing && !llvm::is_contained(sizes, 0))
-      apply(*packing);
+        packing && !llvm::is_contained(sizes, 0)) {
+      int64_t &blocks = paddedBlocks[identify(*packing)];
+      blocks = std::max(blocks, getPaddedBlocks(*packing));
+      planned.emplace_back(op, std::move(*packing));
+    }
+  }
+
+  /// Ops that share weights pad them alike, so that one copy is stored.
+  void run() {
+    for (auto &[contraction, packing] : planned) {
+      op = contraction;
+      apply(packing, paddedBlocks.at(identify(packing)));
+    }
   }
 
 private:
+  /// The weights or their constant value, and how many indexes and lanes the
+  /// packed dimension has.
+  using Identity = std::tuple<void *, int64_t, int64_t>;
+
+  Identity identify(const Packing &packing) {
+    return {getAsOpFoldResult(packing.weights.front()->get()).getOpaqueValue(),
+            getStaticLoopSizes(op)[packing.loop], packing.lanes};
+  }
+
   AffineExpr getLoop(unsigned loop) {
     return getAffineDimExpr(loop, op.getContext());
   }
@@ -240,13 +260,12 @@ private:
         [](ImplicitLocOpBuilder &, ValueRange in) { return in.front(); });
   }
 
-  void apply(const Packing &packing) {
+  void apply(const Packing &packing, int64_t blocks) {
     OpOperand *first = packing.weights.front();
     AffineMap map = op.getMatchingIndexingMap(first);
     AffineExpr loop = getLoop(packing.loop);
     unsigned dim = *map.getResultPosition(loop);
     bool hasGroup = hasDotGroup(first);
-    int64_t blocks = getPaddedBlocks(packing);
 
     ImplicitLocOpBuilder b(op.getLoc(), op);
     auto parts = llvm::map_to_vector(packing.weights, [&](OpOperand *input) {
@@ -269,6 +288,8 @@ private:
 
   const Processor &processor;
   DenseSet<Operation *> constants;
+  SmallVector<std::pair<linalg::GenericOp, Packing>, 0> planned;
+  DenseMap<Identity, int64_t> paddedBlocks;
   linalg::GenericOp op;
   SmallVector<int64_t> sizes;
 };
@@ -285,8 +306,9 @@ struct PackWeights final : mx::impl::PackWeightsBase<PackWeights> {
     getOperation().walk([&](Operation *op) {
       packer.track(op);
       if (auto generic = dyn_cast<linalg::GenericOp>(op))
-        packer.run(generic);
+        packer.plan(generic);
     });
+    packer.run();
   }
 };
 

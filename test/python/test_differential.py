@@ -89,3 +89,14 @@ def test_one_step_of_the_output(direction, steps, index):
     for length in [1, 2, 9] if steps == "T" else [steps]:
         feeds = {"x": normal(length, 3, 5)}
         assert_close(session.run(None, feeds), run_onnxruntime(model, feeds))
+
+
+@pytest.mark.parametrize("precision", ["f32", "f16", "int8"])
+@pytest.mark.parametrize("kind", ["LSTM", "GRU"])
+def test_both_loops_of_a_dynamic_layer_share_their_weights(kind, precision, tmp_path):
+    def measure(steps):
+        model = make_layer(np.random.default_rng(0), kind, (steps, 1, 1000), 240)
+        mxlstm.compile(model, tmp_path / "layer.so", precision=precision)
+        return (tmp_path / "layer.so").stat().st_size
+
+    assert measure("T") < 1.3 * measure(1)
