@@ -23,8 +23,10 @@ Result = TypeVar("Result")
 
 TOOLS = Path(__file__).parents[1] / "build" / "bin"
 
-#: The contenders take this many turns each.
-ROUNDS = 5
+#: The contenders take at least this many turns each. More time makes more turns,
+#: not longer ones, so that a shared machine's slow spells fall on all of them.
+MIN_ROUNDS = 5
+TURN_SECONDS = 0.05
 #: Shorter calls are timed in batches, which hides the cost of reading the clock.
 MIN_BATCH_SECONDS = 2e-4
 
@@ -89,18 +91,19 @@ def time_calls(calls: Mapping[str, Call], seconds: float) -> dict[str, float]:
     """Returns each call's median time in seconds, measured in alternating turns."""
     samples: dict[str, list[float]] = {name: [] for name in calls}
     cores = os.sched_getaffinity(0)
+    rounds = max(MIN_ROUNDS, round(seconds / TURN_SECONDS)) if seconds else 1
     gc.disable()
     try:
-        for _ in range(ROUNDS if seconds else 1):
+        for _ in range(rounds):
             for name, call in calls.items():
                 _wait_until_idle()
                 # Untimed calls wake the threads and refill the caches.
-                end = time.perf_counter() + seconds / ROUNDS / 5
+                end = time.perf_counter() + seconds / rounds / 5
                 estimate = _time_batch(call, 1)
                 while time.perf_counter() < end:
                     estimate = _time_batch(call, 1)
                 count = 1 + int(MIN_BATCH_SECONDS / estimate)
-                end = time.perf_counter() + seconds / ROUNDS
+                end = time.perf_counter() + seconds / rounds
                 samples[name].append(_time_batch(call, count))
                 while time.perf_counter() < end:
                     samples[name].append(_time_batch(call, count))
