@@ -16,7 +16,7 @@ namespace {
 
 /// Fills the closure, and runs the launcher on as many threads as pay:
 ///
-///   mxrt_parallel(frame, launcher, closure, flops / kFlopsPerThread)
+///   mxrt_parallel(frame, launcher, closure, threads)
 class LowerCall final : public ConvertOpToLLVMPattern<halide::CallOp> {
 public:
   LowerCall(const LLVMTypeConverter &converter, Globals &globals,
@@ -58,8 +58,7 @@ public:
       LLVM::CallOp::create(b, TypeRange(), launcher,
                            ValueRange{closure, constant(b, 0), constant(b, 1)});
     } else {
-      Value limit = LLVM::UDivOp::create(b, adaptor.getFlops(),
-                                         constant(b, halide::kFlopsPerThread));
+      Value limit = countThreads(b, kernel, adaptor);
       limit = LLVM::UMaxOp::create(b, limit, constant(b, 1));
       Value task = LLVM::AddressOfOp::create(b, closure.getType(), launcher);
       SmallVector<Value> arguments = {getFrame(op), task, closure, limit};
@@ -75,6 +74,30 @@ public:
 private:
   static Value constant(ImplicitLocOpBuilder &b, int64_t value) {
     return LLVM::ConstantOp::create(b, b.getI64Type(), value);
+  }
+
+  /// One row of a product waits for its weights. Two and three take little
+  /// longer, so they need that many times the operations to be worth a thread.
+  static Value countThreads(ImplicitLocOpBuilder &b, halide::KernelOp kernel,
+                            OpAdaptor call) {
+    auto divide = [&](int64_t rows) -> Value {
+      return LLVM::UDivOp::create(b, call.getFlops(),
+                                  constant(b, rows * halide::kFlopsPerThread));
+    };
+    halide::DistributeOp cut = kernel.getDistribution();
+    if (!cut || !cut.getRows() || !cut.getPanels())
+      return divide(1);
+    auto var = cut.getRows().getDefiningOp<halide::VarOp>();
+    Value rows = var.getExtent() ? constant(b, var.getSize())
+                                 : call.getExtents()[var.getDynamicIndex()];
+    Value threads = divide(3);
+    for (int64_t few : {1, 2})
+      threads = LLVM::SelectOp::create(
+          b,
+          LLVM::ICmpOp::create(b, LLVM::ICmpPredicate::eq, rows,
+                               constant(b, few)),
+          divide(few), threads);
+    return threads;
   }
 
   static void addBuffer(ImplicitLocOpBuilder &b, MemRefType type,

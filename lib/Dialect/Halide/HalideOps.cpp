@@ -282,6 +282,12 @@ static LogicalResult verifyElements(Operation *op, Value stage,
   return success();
 }
 
+unsigned VarOp::getDynamicIndex() {
+  return llvm::count_if(getParentOp().getVars(), [&](VarOp var) {
+    return !var.getExtent() && var->isBeforeInBlock(*this);
+  });
+}
+
 UpdateOp RVarOp::getUpdate() {
   for (Operation *user : (*this)->getUsers())
     if (auto update = dyn_cast<UpdateOp>(user);

@@ -189,13 +189,10 @@ private:
     return isa<cf::AssertOp>(op) || isMemoryEffectFree(op);
   }
 
-  static OpFoldResult getExtent(halide::CallOp call, halide::KernelOp kernel,
-                                halide::VarOp var) {
+  static OpFoldResult getExtent(halide::CallOp call, halide::VarOp var) {
     if (var.getExtent())
       return Builder(var).getIndexAttr(var.getSize());
-    auto dynamic = llvm::filter_to_vector(
-        kernel.getVars(), [](halide::VarOp op) { return !op.getExtent(); });
-    return call.getExtents()[llvm::find(dynamic, var) - dynamic.begin()];
+    return call.getExtents()[var.getDynamicIndex()];
   }
 
   /// Each kernel must cut the same rows into the same tiles.
@@ -205,7 +202,7 @@ private:
     if (!cut || !cut.getRows() || cut.getSharePanels())
       return false;
     auto var = cut.getRows().getDefiningOp<halide::VarOp>();
-    OpFoldResult extent = getExtent(call, kernel, var);
+    OpFoldResult extent = getExtent(call, var);
     if (!rows) {
       rows = extent;
       height = kernel.getTallest();

@@ -174,6 +174,8 @@ def Halide_VarOp : Halide_NamedOp<"var"> {
   let assemblyFormat = "$name (` ` `[` $extent^ `]`)? attr-dict";
   let extraClassDeclaration = naming # [{
     int64_t getSize() { return getExtent().value_or(ShapedType::kDynamic); }
+    /// The place of a dynamic var among the `extents` of a call.
+    unsigned getDynamicIndex();
   }];
 }
 
