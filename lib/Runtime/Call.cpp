@@ -43,9 +43,12 @@ mx_status mxrt::run(mx_context *handle, const mx_tensor *inputs,
         "the call has %zu inputs and %zu outputs, expected %zu and %zu",
         inputCount, outputCount, model.input_count, model.output_count);
 
-  for (size_t index = 0; index < inputCount; ++index)
+  uint64_t size = 0; // A hash of the inputs' sizes.
+  for (size_t index = 0; index < inputCount; ++index) {
     if (bindInput(context, index, &inputs[index]) != MX_OK)
       return context.status;
+    size = size * 31 + context.arguments[index].bytes;
+  }
   for (size_t index = 0; index < model.state_count; ++index)
     if (!context.isStateLive[index] && initializeState(context, index) != MX_OK)
       return context.status;
@@ -54,10 +57,12 @@ mx_status mxrt::run(mx_context *handle, const mx_tensor *inputs,
   context.user = user;
   context.callerFloatMode = getFloatMode();
   setFloatMode(kModelFloatMode);
+  context.pool.beginCall(size);
   bool hasFailed = context.getProgram().main(&context);
   setFloatMode(context.callerFloatMode);
   if (hasFailed)
     return context.status;
+  context.pool.endCall();
 
   for (size_t index = 0; index < outputCount; ++index)
     outputs[index] = context.results[index].describe(model.outputs[index]);

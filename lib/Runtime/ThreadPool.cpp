@@ -176,10 +176,26 @@ void ThreadPool::stop() {
   workerCount = owner = 0;
 }
 
+void ThreadPool::beginCall(uint64_t size) {
+  if (size != callSize)
+    governor = {};
+  callSize = size;
+  isBusy = governor.prefersAlone();
+  // A model that never forks is spared the clock.
+  callBegin = isBusy || forks ? getNanoseconds() : 0;
+  forks = 0;
+}
+
+void ThreadPool::endCall() {
+  if (callBegin)
+    governor.record(getNanoseconds() - callBegin, forks);
+}
+
 void ThreadPool::forkAndJoin(mxrt_task task, void *closure, int64_t parts) {
   if (!owner)
     start();
   int64_t helpers = parts <= workerCount ? parts - 1 : workerCount;
+  ++forks;
   isBusy = true;
   for (int64_t index = 0; index < helpers; ++index)
     workers[index].post({task, closure, index + 1, helpers + 1, parts});

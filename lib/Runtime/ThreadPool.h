@@ -7,6 +7,7 @@
 #ifndef MX_LIB_RUNTIME_THREADPOOL_H
 #define MX_LIB_RUNTIME_THREADPOOL_H
 
+#include "Governor.h"
 #include "mx/Runtime/Abi.h"
 
 namespace mxrt {
@@ -22,6 +23,11 @@ public:
   /// Sets the most parts that a job is cut into.
   void setThreads(int64_t count) { threads = count; }
   int64_t getThreads() const { return threads; }
+
+  /// Bracket a call of the model, whose jobs may then all be left to the caller
+  /// if that has been faster. Only calls of the same `size` are compared.
+  void beginCall(uint64_t size);
+  void endCall();
 
   /// Implements `mxrt_parallel`.
   void run(mxrt_task task, void *closure, int64_t limit) {
@@ -49,7 +55,14 @@ private:
   int owner;
   /// The shares that the caller has taken over.
   uint32_t takeovers;
+  /// Whether a new job is the caller's alone.
   bool isBusy;
+
+  Governor governor;
+  uint64_t callSize;
+  /// When the call began, or 0 if it is not timed.
+  int64_t callBegin;
+  int64_t forks;
 };
 
 } // namespace mxrt

@@ -1,5 +1,6 @@
 // DEFINE: %{build} = clang++ -std=c++20 -O1 -I%S/../../include \
-// DEFINE:   -I%S/../../lib/Runtime %s %S/../../lib/Runtime/ThreadPool.cpp -o %t
+// DEFINE:   -I%S/../../lib/Runtime %s %S/../../lib/Runtime/Governor.cpp \
+// DEFINE:   %S/../../lib/Runtime/ThreadPool.cpp -o %t
 // RUN: %{build} && %t fork
 // RUN: %{build} -fsanitize=thread && %t
 
