@@ -37,6 +37,9 @@ std::optional<Product> Product::match(OpResult result) {
   }
   std::optional<ConstantData> lhs = evaluateConstant(factors[0]->get());
   std::optional<ConstantData> rhs = evaluateConstant(factors[1]->get());
+  // A state that starts as zeros is constant too, but it is no weight.
+  if (lhs && rhs && lhs->isSplat != rhs->isSplat)
+    (lhs->isSplat ? lhs : rhs).reset();
   if (lhs.has_value() == rhs.has_value())
     return std::nullopt;
   product.activations = factors[lhs ? 1 : 0];

@@ -68,3 +68,21 @@ func.func @doubles(%x: tensor<128x128xf64>) -> tensor<128x128xf64> {
                      outs(%x : tensor<128x128xf64>) -> tensor<128x128xf64>
   return %y : tensor<128x128xf64>
 }
+
+// One step from a state of zeros is narrowed as any other is.
+// CHECK-LABEL: func @first_step(
+// WIDEN:       ins({{.+}} : tensor<1x128xf32>, tensor<128x128x[[TYPE]]>)
+// PAIRS:       ins({{.+}} : tensor<1x64x2xbf16>, tensor<128x64x2xbf16>)
+// BYTES:       ins({{.+}} : tensor<1x32x4xi8>, tensor<128x32x4xi8>)
+func.func @first_step(%init: tensor<1x128xf32>) -> tensor<1x128xf32> {
+  %h = arith.constant dense<0.0> : tensor<1x128xf32>
+  %w = tensor.generate {
+  ^bb0(%i: index, %j: index):
+    %n = arith.index_cast %j : index to i32
+    %value = arith.sitofp %n : i32 to f32
+    tensor.yield %value : f32
+  } : tensor<128x128xf32>
+  %y = linalg.matmul ins(%h, %w : tensor<1x128xf32>, tensor<128x128xf32>)
+                     outs(%init : tensor<1x128xf32>) -> tensor<1x128xf32>
+  return %y : tensor<1x128xf32>
+}
