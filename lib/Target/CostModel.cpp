@@ -18,6 +18,8 @@ static constexpr double kIssueCycles = 0.5;
 static constexpr double kLatencyCycles = 4;
 /// One vector of weights, from the second-level cache.
 static constexpr double kStreamCycles = 1.25;
+/// Each vector of a tile has its own stream, and several run a little slower.
+static constexpr double kStreamsFactor = 1.05;
 
 /// A dynamic size is often a batch of one, so it promises little.
 static constexpr int64_t kAssumedSize = 4;
@@ -76,11 +78,13 @@ bool mx::fits(const Processor &processor, const TilingProblem &problem,
 double mx::getCycles(const TilingProblem &problem, RegisterTile tile) {
   double columns = tile.vectors * problem.sums;
   auto getTileCycles = [&](double rows) {
-    double loads = rows + columns;
+    double loads = rows + columns, streaming = columns * kStreamCycles;
+    if (problem.isStreamed && rows == 1 && tile.vectors > 1)
+      streaming *= kStreamsFactor;
     // The last terms favour fewer loads, of weights above all, and then less
     // code.
     return std::max({rows * columns * kIssueCycles, loads * kIssueCycles,
-                     columns * kStreamCycles, kLatencyCycles}) +
+                     streaming, kLatencyCycles}) +
            0.1 * rows + 0.25 * columns + 0.3 + 0.004 * columns * columns;
   };
   int64_t tiles = llvm::divideCeil(problem.rows, tile.rows);

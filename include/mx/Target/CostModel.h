@@ -53,6 +53,8 @@ struct TilingProblem {
   int64_t paddedBlocks;
   /// Whether a last tile may instead step back and repeat some blocks.
   bool mayOverlap = false;
+  /// Whether one row would do nothing but wait for the second cache.
+  bool isStreamed = false;
 };
 
 /// Returns whether `tile` stays in registers and inside the blocks.

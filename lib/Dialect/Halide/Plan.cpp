@@ -189,30 +189,41 @@ private:
     }
   }
 
-  /// Returns how many blocks the reductions may read, if all that they read
-  /// along the vector is packed. Adds up the bytes of those weights.
-  std::optional<int64_t> getPaddedBlocks(int64_t &bytes) {
-    std::optional<int64_t> padded;
+  /// What the reductions read along the vector.
+  struct Weights {
+    /// How many blocks may be read, if all of it is packed.
+    std::optional<int64_t> paddedBlocks;
+    int64_t bytes = 0;
+    bool isNarrow = false;
+  };
+
+  Weights describeWeights() {
+    Weights weights;
     for (const StageWork &stage : reductions) {
       for (const Access &access : stage.accesses) {
         if (!access.getStride(plan.vector))
           continue;
         auto blocks = access.getBlocks(plan.vector);
         if (!blocks || blocks->first != plan.lanes)
-          return std::nullopt;
-        padded = std::min(padded.value_or(blocks->second), blocks->second);
-        bytes += stage.count * plan.vector.getSize() *
-                 getElementBytes(access.buffer.getType().getElementType());
+          return {.bytes = weights.bytes};
+        weights.paddedBlocks = std::min(
+            weights.paddedBlocks.value_or(blocks->second), blocks->second);
+        int64_t bytes =
+            getElementBytes(access.buffer.getType().getElementType());
+        weights.bytes += stage.count * plan.vector.getSize() * bytes;
+        weights.isNarrow |= bytes < 4;
       }
     }
-    return padded;
+    return weights;
   }
 
   void chooseTiles() {
     chooseRows();
-    int64_t size = plan.vector.getSize(), weightBytes = 0;
-    std::optional<int64_t> padded = getPaddedBlocks(weightBytes);
+    int64_t size = plan.vector.getSize();
+    auto [padded, weightBytes, isNarrow] = describeWeights();
     TilingProblem problem{plan.rows ? plan.rows.getSize() : 1, 1, plan.sums, 1};
+    problem.isStreamed =
+        padded && !isNarrow && weightBytes > 2 * processor.l1Bytes;
     plan.isPacked = padded.has_value();
     if (ShapedType::isStatic(size)) {
       if (!padded)
