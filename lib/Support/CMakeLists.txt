@@ -7,6 +7,8 @@ mx_add_component(
   Evaluator.cpp
   Files.cpp
   InterpretLinalg.cpp
+  Locations.cpp
+  Loops.cpp
   Patterns.cpp
   Precision.cpp
   ScalarFunctions.cpp

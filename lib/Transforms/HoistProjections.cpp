@@ -19,6 +19,7 @@
 #include "mlir/Transforms/RegionUtils.h"
 #include "mx/Support/Builders.h"
 #include "mx/Support/Constants.h"
+#include "mx/Support/Loops.h"
 #include "mx/Support/Views.h"
 #include "mx/Target/CostModel.h"
 #include "mx/Transforms/Contractions.h"
@@ -327,11 +328,7 @@ static void rewrite(scf::ForOp loop, MutableArrayRef<Projection> projections,
     return;
   Value steps = buildChunkSteps(b, loop, rows, chunkRows);
   // Copies of copies would grow exponentially with the nesting.
-  bool isInnermost =
-      !loop.getBody()
-           ->walk([](LoopLikeOpInterface) { return WalkResult::interrupt(); })
-           .wasInterrupted();
-  if (isInnermost && !matchPattern(condition, m_Constant()))
+  if (isInnermost(loop) && !matchPattern(condition, m_Constant()))
     keepCopy(loop, condition);
   hoistFrom(loop, projections, steps);
 }

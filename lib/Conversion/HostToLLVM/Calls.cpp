@@ -84,10 +84,9 @@ private:
       return LLVM::UDivOp::create(b, call.getFlops(),
                                   constant(b, rows * halide::kFlopsPerThread));
     };
-    halide::DistributeOp cut = kernel.getDistribution();
-    if (!cut || !cut.getRows() || !cut.getPanels())
+    halide::VarOp var = kernel.getRows();
+    if (!var || !kernel.getPanels())
       return divide(1);
-    auto var = cut.getRows().getDefiningOp<halide::VarOp>();
     Value rows = var.getExtent() ? constant(b, var.getSize())
                                  : call.getExtents()[var.getDynamicIndex()];
     Value threads = divide(3);

@@ -46,7 +46,8 @@ namespace {
 class LauncherBuilder : ClosureReader {
 public:
   LauncherBuilder(halide::KernelOp kernel, Globals &globals)
-      : ClosureReader(kernel), distribution(kernel.getDistribution()) {
+      : ClosureReader(kernel), rows(kernel.getRows()),
+        columns(kernel.getPanels()) {
     for (halide::ScheduleOp schedule : kernel.getOps<halide::ScheduleOp>())
       pieces.push_back(buildPiece(schedule, globals));
   }
@@ -119,9 +120,9 @@ private:
   /// Returns whether threads share the panels, and not the tiles. With panels
   /// they exchange the rows, which costs about an eighth of their time.
   Value chooseSharing(Value tiles, Value panels) {
-    if (!distribution || !distribution.getPanels())
+    if (!columns)
       return arith::ConstantIntOp::create(b, 0, 1);
-    if (!distribution.getRows() || distribution.getSharePanels())
+    if (!rows || kernel.getDistribution().getSharePanels())
       return arith::ConstantIntOp::create(b, 1, 1);
     auto getRounds = [&](Value count) {
       return div(add(count, sub(parts, constant(1))), parts);
@@ -154,9 +155,7 @@ private:
   /// One row on one thread is the commonest dynamic size, and its kernel may be
   /// as short as the cutting is. So it gets a copy in which that folds away.
   void buildWork() {
-    Value rows = distribution ? distribution.getRows() : Value();
-    auto var = rows ? rows.getDefiningOp<halide::VarOp>() : nullptr;
-    if (!var || var.getExtent() || pieces.size() == 1)
+    if (!rows || rows.getExtent() || pieces.size() == 1)
       return buildPanels();
     Value one = constant(1);
     auto branch = scf::IfOp::create(
@@ -172,11 +171,9 @@ private:
   }
 
   void buildPanels() {
-    Value rows = distribution ? distribution.getRows() : Value();
-    Value columns = distribution ? distribution.getPanels() : Value();
     Value one = constant(1), size = columns ? spans[columns].count : one;
     Value height = rows ? spans[rows].count : one;
-    int64_t width = columns ? *distribution.getWidth() : 1;
+    int64_t width = columns ? *kernel.getDistribution().getWidth() : 1;
     Value tiles = divideUp(height, kernel.getTallest());
     auto [ownTiles, panels] = share(tiles, divideUp(size, width));
     SmallVector<Run> runs = cutRows(height, tiles, ownTiles);
@@ -249,18 +246,18 @@ private:
 
   /// Returns the start and the share of a `halide.prefetch_panel`.
   SmallVector<Value> planPrefetch(Value height) {
-    auto getFraction = [&](Value rows) {
-      return arith::DivFOp::create(b, toFloat(rows), toFloat(ownRows.count));
+    auto getFraction = [&](Value count) {
+      return arith::DivFOp::create(b, toFloat(count), toFloat(ownRows.count));
     };
-    Span rows = spans[distribution.getRows()];
-    Value done = sub(rows.first, ownRows.first);
+    Span run = spans[rows];
+    Value done = sub(run.first, ownRows.first);
     Value inNext =
         arith::AddFOp::create(b, toFloat(nextPanel), getFraction(done));
     Value inOwn = arith::AddFOp::create(
         b, toFloat(panel),
         arith::ConstantOp::create(b, b.getF32FloatAttr(kLoneTileLead)));
     return {select(isPositive(sub(ownRows.count, height)), inNext, inOwn),
-            getFraction(rows.count)};
+            getFraction(run.count)};
   }
 
   void buildCall(halide::ScheduleOp schedule, StringRef piece) {
@@ -272,7 +269,7 @@ private:
     func::CallOp::create(b, piece, TypeRange(), operands);
   }
 
-  halide::DistributeOp distribution;
+  halide::VarOp rows, columns;
   SmallVector<StringRef> pieces;
   Value part, parts, backwards, keepsRows, panel, nextPanel;
   Span ownRows;

@@ -38,11 +38,9 @@ public:
                                       b.getFunctionType(types, {}));
     piece.setPrivate();
     // Inlined together, every height would set up before any is chosen.
-    auto distribution = kernel.getDistribution();
     piece.setNoInline(
         !llvm::hasSingleElement(kernel.getOps<halide::ScheduleOp>()) &&
-        distribution && distribution.getRows() &&
-        !distribution.getRows().getDefiningOp<halide::VarOp>().getExtent());
+        kernel.getRows() && !kernel.getRows().getExtent());
     b.setInsertionPointToEnd(piece.addEntryBlock());
     ValueRange parameters = piece.getArguments();
     closure = parameters.front();

@@ -10,6 +10,7 @@
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
+#include "mx/Support/Loops.h"
 
 using namespace mlir;
 using namespace mlir::mx;
@@ -34,16 +35,12 @@ static Value multiply(ImplicitLocOpBuilder &b, Value product,
   return product;
 }
 
-/// Counts one operation for each op of a body that is not a conversion.
 static Value countFlops(ImplicitLocOpBuilder &b, const Group &group) {
   Value total = arith::ConstantIndexOp::create(b, 0);
   for (const Member &member : group.members) {
     if (!member.getGeneric())
       continue;
-    int64_t ops = llvm::count_if(
-        member.getGeneric().getBody()->without_terminator(), [](Operation &op) {
-          return op.getNumOperands() != 0 && !isa<CastOpInterface>(op);
-        });
+    int64_t ops = countOperations(*member.getGeneric().getBody());
     total = b.createOrFold<arith::AddIOp>(
         total,
         multiply(b, arith::ConstantIndexOp::create(b, ops), member.rvarSizes));
@@ -54,8 +51,7 @@ static Value countFlops(ImplicitLocOpBuilder &b, const Group &group) {
 /// Returns whether this is an odd step of a loop that sweeps `kernel`'s panels.
 static Value buildDirection(ImplicitLocOpBuilder &b, halide::KernelOp kernel) {
   auto loop = dyn_cast<scf::ForOp>(b.getBlock()->getParentOp());
-  if (!loop || llvm::none_of(kernel.getOps<halide::DistributeOp>(),
-                             [](auto op) { return bool(op.getPanels()); }))
+  if (!loop || !kernel.getPanels())
     return {};
   Value step = loop.getInductionVar();
   if (step.getType().isIndex())

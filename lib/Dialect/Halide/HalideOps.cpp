@@ -111,6 +111,20 @@ DistributeOp KernelOp::getDistribution() {
   return all.empty() ? nullptr : *all.begin();
 }
 
+static VarOp getVar(Value index) {
+  return index ? index.getDefiningOp<VarOp>() : nullptr;
+}
+
+VarOp KernelOp::getRows() {
+  DistributeOp distribution = getDistribution();
+  return distribution ? getVar(distribution.getRows()) : nullptr;
+}
+
+VarOp KernelOp::getPanels() {
+  DistributeOp distribution = getDistribution();
+  return distribution ? getVar(distribution.getPanels()) : nullptr;
+}
+
 int64_t KernelOp::getTallest() {
   int64_t tallest = 1;
   for (ScheduleOp schedule : getOps<ScheduleOp>())
@@ -151,14 +165,11 @@ static LogicalResult verifyHeights(KernelOp kernel) {
   if (heights.empty())
     return kernel.emitOpError("needs a schedule");
 
-  auto distributions = kernel.getOps<DistributeOp>();
-  if (llvm::range_size(distributions) > 1)
+  if (llvm::range_size(kernel.getOps<DistributeOp>()) > 1)
     return kernel.emitOpError("is distributed twice");
-  Value rows =
-      distributions.empty() ? Value() : (*distributions.begin()).getRows();
-  VarOp var = rows ? rows.getDefiningOp<VarOp>() : nullptr;
+  VarOp var = kernel.getRows();
   int64_t size = var ? var.getSize() : 1;
-  int64_t lowest = 1, highest = *llvm::max_element(heights);
+  int64_t lowest = 1, highest = kernel.getTallest();
   if (ShapedType::isStatic(size)) {
     int64_t tiles = llvm::divideCeil(size, highest);
     lowest = size / tiles;
@@ -347,8 +358,8 @@ LogicalResult AlignMinOp::verify() {
 }
 
 LogicalResult PrefetchPanelOp::verify() {
-  DistributeOp distribution = getParentOp().getParentOp().getDistribution();
-  if (!distribution || !distribution.getRows() || !distribution.getPanels())
+  KernelOp kernel = getParentOp().getParentOp();
+  if (!kernel.getRows() || !kernel.getPanels())
     return emitOpError("needs a distribution of rows and panels");
   if (llvm::none_of(getBuffer().getUsers(), llvm::IsaPred<LoadOp>))
     return emitOpError("must name an input that the kernel loads from");

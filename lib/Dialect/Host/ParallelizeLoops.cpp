@@ -16,6 +16,7 @@
 #include "mx/Dialect/Host/Host.h"
 #include "mx/Dialect/Host/Passes.h"
 #include "mx/Support/Constants.h"
+#include "mx/Support/Loops.h"
 #include "mx/Target/CostModel.h"
 
 namespace mlir::mx::host {
@@ -198,10 +199,9 @@ private:
   /// Each kernel must cut the same rows into the same tiles.
   bool admitsCall(halide::CallOp call) {
     auto kernel = kernels.lookup<halide::KernelOp>(call.getKernel());
-    halide::DistributeOp cut = kernel.getDistribution();
-    if (!cut || !cut.getRows() || cut.getSharePanels())
+    halide::VarOp var = kernel.getRows();
+    if (!var || kernel.getDistribution().getSharePanels())
       return false;
-    auto var = cut.getRows().getDefiningOp<halide::VarOp>();
     OpFoldResult extent = getExtent(call, var);
     if (!rows) {
       rows = extent;

@@ -11,6 +11,8 @@
 #include "mx/Dialect/Halide/HalideOps.h"
 #include "mx/Dialect/Host/Host.h"
 #include "mx/Dialect/Host/Passes.h"
+#include "mx/Support/Locations.h"
+#include "mx/Support/Loops.h"
 #include "llvm/ADT/StringExtras.h"
 
 namespace mlir::mx::host {
@@ -23,23 +25,14 @@ using namespace mlir::mx;
 
 /// Returns the names in an op's location, and then `kind` in brackets.
 static std::string getLabel(Operation *op, StringRef kind) {
-  SetVector<StringRef> names;
-  op->getLoc()->walk([&](Location loc) {
-    if (auto named = dyn_cast<NameLoc>(loc))
-      names.insert(named.getName());
-    return WalkResult::advance();
-  });
+  SetVector<StringRef> names = getNames(op->getLoc());
   return names.empty() ? kind.str()
                        : llvm::join(names, ", ") + " [" + kind.str() + "]";
 }
 
-/// Counts one operation for each op of the body that gives a float.
 static Value countFlops(ImplicitLocOpBuilder &b, linalg::LinalgOp op) {
-  Value flops = arith::ConstantIndexOp::create(
-      b, llvm::count_if(*op.getBlock(), [](Operation &inner) {
-        return inner.getNumOperands() != 0 && isMemoryEffectFree(&inner) &&
-               llvm::any_of(inner.getResultTypes(), llvm::IsaPred<FloatType>);
-      }));
+  Value flops =
+      arith::ConstantIndexOp::create(b, countOperations(*op.getBlock()));
   for (Range range : op.createLoopRanges(b, b.getLoc()))
     flops = b.createOrFold<arith::MulIOp>(
         flops, getValueOrCreateConstantIndexOp(b, b.getLoc(), range.size));

@@ -10,6 +10,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
 #include "mx/Dialect/Halide/HalideOps.h"
+#include "mx/Support/Loops.h"
 
 using namespace mlir;
 using namespace mlir::mx;
@@ -17,13 +18,6 @@ using host::Work;
 
 /// A smaller kernel takes as long as this, because it waits on latencies.
 static constexpr int64_t kLeastKernelFlops = 5000;
-
-bool host::isInnermost(Operation *loop) {
-  return !loop->walk([&](LoopLikeOpInterface inner) {
-                return WalkResult(success(inner == loop));
-              })
-              .wasInterrupted();
-}
 
 namespace {
 
@@ -80,7 +74,7 @@ private:
     Value trips = b.createOrFold<arith::CeilDivUIOp>(
         max(b.createOrFold<arith::SubIOp>(end, first), constant(0)),
         max(step, constant(1)));
-    Work body = build(loop.getRegion(), host::isInnermost(loop));
+    Work body = build(loop.getRegion(), isInnermost(loop));
     return {b.createOrFold<arith::MulIOp>(body.total, trips), body.step};
   }
 

@@ -23,9 +23,6 @@ struct Work {
 /// code, if that depends on what `op` computes.
 FailureOr<Work> buildWork(ImplicitLocOpBuilder &b, Operation *op);
 
-/// Returns whether `loop` holds no other.
-bool isInnermost(Operation *loop);
-
 } // namespace mlir::mx::host
 
 #endif // MX_LIB_DIALECT_HOST_WORK_H

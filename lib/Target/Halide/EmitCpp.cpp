@@ -143,14 +143,13 @@ private:
     for (StoreOp store : kernel.getStores())
       os << "///   " << printAccess(store.getAccess()) << " of "
          << store.getBuffer().getType() << '\n';
-    for (DistributeOp op : kernel.getOps<DistributeOp>()) {
-      if (op.getRows())
-        os << "/// The extent of " << text[op.getRows()] << " is a multiple of "
-           << "the tile's height.\n";
-      if (op.getPanels())
-        os << "/// One call covers one panel of " << *op.getWidth()
-           << " values of " << text[op.getPanels()] << ".\n";
-    }
+    if (VarOp rows = kernel.getRows())
+      os << "/// The extent of " << text[rows] << " is a multiple of "
+         << "the tile's height.\n";
+    if (VarOp panels = kernel.getPanels())
+      os << "/// One call covers one panel of "
+         << *kernel.getDistribution().getWidth() << " values of "
+         << text[panels] << ".\n";
   }
 
   void printMembers() {

@@ -94,6 +94,9 @@ def Halide_KernelOp : Halide_Op<"kernel",
     FuncOp getOutput();
     /// Null if the kernel runs in one piece.
     DistributeOp getDistribution();
+    /// The vars that the distribution cuts, or null.
+    VarOp getRows();
+    VarOp getPanels();
     /// The greatest height of its schedules.
     int64_t getTallest();
     /// The name of the function that a schedule is compiled to.
