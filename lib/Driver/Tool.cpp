@@ -11,6 +11,8 @@
 #include "mlir/IR/Remarks.h"
 #include "mx/Pipelines/Registration.h"
 #include "mx/Plugin/Plugin.h"
+#include "mx/Support/Locations.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/PrettyStackTrace.h"
@@ -95,6 +97,30 @@ static LogicalResult enableRemarks(Invocation &invocation,
       /*printAsEmitRemarks=*/true);
 }
 
+/// Prints a diagnostic about no line of a file, under its nodes' names. Fails
+/// on any other.
+static LogicalResult printWithoutSource(StringRef toolName,
+                                        const Diagnostic &diagnostic) {
+  if (diagnostic.getLocation()->findInstanceOf<FileLineColRange>())
+    return failure();
+  // In the order of `DiagnosticSeverity`.
+  using llvm::WithColor;
+  using Begin = raw_ostream &(*)(raw_ostream &, StringRef, bool);
+  constexpr Begin begin[] = {WithColor::note, WithColor::warning,
+                             WithColor::error, WithColor::remark};
+  auto print = [&](const Diagnostic &part) {
+    raw_ostream &os = begin[llvm::to_underlying(part.getSeverity())](
+        llvm::errs(), toolName, /*DisableColors=*/false);
+    if (SetVector<StringRef> names = getNames(part.getLocation());
+        !names.empty())
+      os << "in '" << llvm::join(names, "', '") << "': ";
+    os << part << '\n';
+  };
+  print(diagnostic);
+  llvm::for_each(diagnostic.getNotes(), print);
+  return success();
+}
+
 static LogicalResult invoke(StringRef toolName, const DialectRegistry &registry,
                             const CompileFlags &flags,
                             const CommonFlags &common,
@@ -104,12 +130,7 @@ static LogicalResult invoke(StringRef toolName, const DialectRegistry &registry,
   llvm::SourceMgr sources;
   SourceMgrDiagnosticHandler located(sources, &context);
   ScopedDiagnosticHandler unlocated(&context, [&](Diagnostic &diagnostic) {
-    if (!isa<UnknownLoc>(diagnostic.getLocation()) ||
-        diagnostic.getSeverity() != DiagnosticSeverity::Error ||
-        !diagnostic.getNotes().empty())
-      return failure();
-    llvm::WithColor::error(llvm::errs(), toolName) << diagnostic << '\n';
-    return success();
+    return printWithoutSource(toolName, diagnostic);
   });
 
   DefaultTimingManager timers;
