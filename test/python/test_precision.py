@@ -1,6 +1,7 @@
 """--precision, against ONNX Runtime's float32 and against NumPy."""
 
 import json
+import re
 
 import ml_dtypes
 import mxlstm
@@ -125,6 +126,20 @@ def test_instructions(precision, target, instruction, tmp_path):
     flags = [f"--precision={precision}", f"--target={target}", "--emit=asm"]
     # There is one for each gate at least.
     assert run_tool("mx-compile", path, *flags).stdout.count(f"\t{instruction}\t") >= 4
+
+
+@pytest.mark.parametrize(
+    ("precision", "target", "unrolled"),
+    [("f32", "avx2", True), ("f16", "avx512", True), ("f16", "avx2", False)],
+)
+def test_a_lone_row_is_unrolled_where_registers_allow(
+    precision, target, unrolled, tmp_path
+):
+    path = tmp_path / "layer.onnx"
+    path.write_bytes(make_layer(np.random.default_rng(0), "LSTM", (2, 1, 3), 64))
+    flags = [f"--precision={precision}", f"--target={target}", "--emit=kernels"]
+    kernels = run_tool("mx-compile", path, *flags).stdout
+    assert bool(re.search(r'halide.split .+ "k\d*" into', kernels)) == unrolled
 
 
 def narrow_for(folder, model, precision, target):

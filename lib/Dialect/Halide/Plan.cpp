@@ -225,6 +225,7 @@ private:
     problem.isStreamed =
         padded && !isNarrow && weightBytes > 2 * processor.l1Bytes;
     plan.isPacked = padded.has_value();
+    plan.unrollsLoneRow = !isNarrow || processor.vectorRegisters > 16;
     if (ShapedType::isStatic(size)) {
       if (!padded)
         plan.lanes = std::min(plan.lanes, size);

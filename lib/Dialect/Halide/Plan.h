@@ -38,6 +38,9 @@ struct Plan {
   int64_t sums = 1;
   /// Whether all the weights are packed.
   bool isPacked = false;
+  /// Whether the sums of one row may be unrolled. Narrow weights are widened in
+  /// registers, and with few of those the copies push the sums out to memory.
+  bool unrollsLoneRow = true;
   /// Whether the weights come from beyond the core's own caches.
   bool prefetch = false;
   /// Without `vector`, how many partial results each reduction keeps along its

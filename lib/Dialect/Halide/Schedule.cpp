@@ -254,9 +254,10 @@ private:
   /// time to compile, so of many heights only the first and last have several.
   int64_t countCopies(UpdateOp update) {
     int64_t extent = getOnlyLoop(update) ? getExtent(getOnlyLoop(update)) : 0;
-    if (extent < kMinUnrolledLength || !plan.isPacked ||
-        (plan.tiles.size() > 2 && tile.rows != plan.tiles.front().rows &&
-         tile.rows != 1))
+    bool mayUnroll = tile.rows == 1 ? plan.unrollsLoneRow
+                                    : plan.tiles.size() <= 2 ||
+                                          tile.rows == plan.tiles.front().rows;
+    if (extent < kMinUnrolledLength || !plan.isPacked || !mayUnroll)
       return 1;
     int64_t products = tile.rows * tile.vectors * plan.sums;
     return std::gcd(extent, 4 * products <= kUnrolledProducts ? 4 : 2);
