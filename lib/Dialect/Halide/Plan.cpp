@@ -224,8 +224,6 @@ private:
     TilingProblem problem{plan.rows ? plan.rows.getSize() : 1, 1, plan.sums, 1};
     problem.isStreamed =
         padded && !isNarrow && weightBytes > 2 * processor.l1Bytes;
-    plan.isPacked = padded.has_value();
-    plan.unrollsLoneRow = !isNarrow || processor.vectorRegisters > 16;
     if (ShapedType::isStatic(size)) {
       if (!padded)
         plan.lanes = std::min(plan.lanes, size);
@@ -243,6 +241,8 @@ private:
         !options.inlineReductions && !problem.mayOverlap &&
         weightBytes / problem.blocks * tile.vectors <= processor.l2Bytes / 8;
     chooseHeights(problem, tile, mayWiden);
+    if (padded)
+      chooseUnrolledHeights(isNarrow);
     if (ShapedType::isDynamic(size))
       return;
 
@@ -263,6 +263,19 @@ private:
     bool isUneven = panels % 2 && panels < 8;
     plan.sharePanels =
         !hasRows || (weightBytes > processor.l2Bytes / 2 && !isUneven);
+  }
+
+  /// Each copy of a sum takes time to compile, so of many heights only the
+  /// first and the lone row are unrolled. Narrow weights are widened in
+  /// registers, and with few of those a lone row's copies spill its sums.
+  void chooseUnrolledHeights(bool isNarrow) {
+    bool spills = isNarrow && processor.vectorRegisters <= 16;
+    for (RegisterTile tile : plan.tiles) {
+      bool isCheap =
+          plan.tiles.size() <= 2 || tile.rows == plan.tiles.front().rows;
+      if (tile.rows == 1 ? !spills : isCheap)
+        plan.unrolledHeights.push_back(tile.rows);
+    }
   }
 
   /// Lists the heights that the host may ask for. A low tile has registers to

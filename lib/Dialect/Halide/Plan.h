@@ -36,11 +36,8 @@ struct Plan {
   bool sharePanels = false;
   /// The most values that one update changes. The others can wait in memory.
   int64_t sums = 1;
-  /// Whether all the weights are packed.
-  bool isPacked = false;
-  /// Whether the sums of one row may be unrolled. Narrow weights are widened in
-  /// registers, and with few of those the copies push the sums out to memory.
-  bool unrollsLoneRow = true;
+  /// The heights of the tiles whose long sums are unrolled.
+  SmallVector<int64_t> unrolledHeights;
   /// Whether the weights come from beyond the core's own caches.
   bool prefetch = false;
   /// Without `vector`, how many partial results each reduction keeps along its

@@ -250,14 +250,11 @@ private:
                : Value();
   }
 
-  /// Returns how many terms of a long sum one iteration adds. Each copy takes
-  /// time to compile, so of many heights only the first and last have several.
+  /// Returns how many terms of a long sum one iteration adds.
   int64_t countCopies(UpdateOp update) {
     int64_t extent = getOnlyLoop(update) ? getExtent(getOnlyLoop(update)) : 0;
-    bool mayUnroll = tile.rows == 1 ? plan.unrollsLoneRow
-                                    : plan.tiles.size() <= 2 ||
-                                          tile.rows == plan.tiles.front().rows;
-    if (extent < kMinUnrolledLength || !plan.isPacked || !mayUnroll)
+    if (extent < kMinUnrolledLength ||
+        !llvm::is_contained(plan.unrolledHeights, tile.rows))
       return 1;
     int64_t products = tile.rows * tile.vectors * plan.sums;
     return std::gcd(extent, 4 * products <= kUnrolledProducts ? 4 : 2);
