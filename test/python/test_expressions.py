@@ -5,92 +5,68 @@ import math
 import mxlstm
 import numpy as np
 import pytest
+import scalar_cases as cases
+from machines import is_native, needs_emulators, run_program
 from session_models import parse
 from support import run_tool
 
-DTYPES = {"f32": np.float32, "f64": np.float64, "i8": np.int8, "i32": np.int32}
-DTYPES["i64"] = np.int64
-FLOATS = [0.0, -0.0, 0.3, -0.5, 1, -1, 2.5, -3.5, 20, -100, 100, 1e-20, 1e30]
-FLOATS += [math.inf, -math.inf, math.nan]
+# A kernel's widest result decides how many lanes it has.
+CHAINS = sorted(
+    cases.list_chains(), key=lambda chain: cases.get_bits(chain[-1].op.result) == 64
+)
 
 
-def run(folder, element, ops, a, b, backend="halide"):
-    """Runs (result type, op) pairs at each element of `a` and `b`."""
-    size = len(a)
-    tensor = f"tensor<{size}x{element}>"
-    types = [f"tensor<{size}x{result}>" for result, _ in ops]
-    lines = [
-        f'func.func @main(%x: {tensor} {{mx.name = "a"}},'
-        f' %y: {tensor} {{mx.name = "b"}}) -> ({", ".join(types)}) {{'
-    ]
-    for index, (_, op) in enumerate(ops):
-        lines += [
-            f"%e{index} = tensor.empty() : {types[index]}",
-            f"%r{index} = linalg.map ins(%x, %y : {tensor}, {tensor})",
-            f"    outs(%e{index} : {types[index]})",
-            f"    (%a: {element}, %b: {element}, %old: {ops[index][0]}) {{",
-            f"  %c = {op}",
-            f"  linalg.yield %c : {ops[index][0]} }}",
-        ]
-    results = ", ".join(f"%r{index}" for index in range(len(ops)))
-    path = folder / "ops.mlir"
-    path.write_text("\n".join([*lines, f"return {results} : {', '.join(types)} }}"]))
-    if backend == "halide":
-        assert "linalg." not in run_tool("mx-compile", path, "--emit=kernels").stdout
-    return mxlstm.InferenceSession(path, backend=backend).run(None, {"a": a, "b": b})
+def run(folder, chains, target="host", size="?", backend="halide", inputs=None):
+    """Returns the result of each chain."""
+    source, library = folder / "model.mlir", folder / "model.so"
+    text, names = cases.write_model(chains, size)
+    source.write_text(text)
+    flags = [f"--target={target}", f"--backend={backend}", "--remarks=halide"]
+    done = run_tool("mx-compile", source, "-o", library, *flags)
+    assert "plain loops" not in done.stderr
+    inputs = inputs or [cases.make_input(name) for name in names]
+    data = b"".join(np.int64(x.size).tobytes() + x.tobytes() for x in inputs)
+    # QEMU flushes the denormals of float16, and no x86 processor does.
+    emulates = not is_native(target)
+    output = run_program(target, "run_model.c", library, data, emulates)
+    offset, results = 0, []
+    for chain in chains:
+        dtype = cases.DTYPES[chain[-1].op.result]
+        results.append(np.frombuffer(output, dtype, inputs[0].size, offset))
+        offset += results[-1].nbytes
+    return results
 
 
-def compare(folder, element, ops, left, right):
-    a, b = (side.ravel().astype(DTYPES[element]) for side in np.meshgrid(left, right))
-    expected = run(folder, element, ops, a, b, "loops")
-    for (_, op), got, wanted in zip(ops, run(folder, element, ops, a, b), expected):
-        if "math." in op and got.dtype.kind == "f":
-            np.testing.assert_allclose(got, wanted, rtol=5e-7, err_msg=op)
+@pytest.fixture(scope="module")
+def expected(tmp_path_factory):
+    return run(tmp_path_factory.mktemp("loops"), CHAINS, backend="loops")
+
+
+@pytest.mark.xdist_group("expressions")
+@pytest.mark.parametrize(
+    ("target", "size"),
+    [
+        ("host", cases.SIDE**2),
+        pytest.param("sse2", "?", marks=needs_emulators),
+        pytest.param("avx2", "?", marks=needs_emulators),
+        pytest.param("neon", "?", marks=needs_emulators),
+    ],
+)
+def test_every_op_and_cast(expected, target, size, tmp_path):
+    failures = []
+    for chain, got, want in zip(CHAINS, run(tmp_path, CHAINS, target, size), expected):
+        if chain[-1].op.result in cases.REALS:
+            got, want = got.astype(np.float64), want.astype(np.float64)
+            tolerance = 0 if chain[-1].op.is_exact else 5e-7
+            wrong = ~np.isclose(got, want, rtol=tolerance, atol=0, equal_nan=True)
         else:
-            np.testing.assert_array_equal(got, wanted, err_msg=op)
-
-
-def each(result, form, names):
-    return [(result, form.format(name)) for name in names.split()]
-
-
-@pytest.mark.parametrize("t", ["f32", "f64"])
-def test_floats(t, tmp_path):
-    binary = "addf subf mulf divf remf maximumf minimumf maxnumf minnumf"
-    unary = """absf floor ceil trunc roundeven sqrt rsqrt exp exp2 expm1 log log2 log10
-        log1p sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf"""
-    orders = "oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno"
-    ops = [
-        *each(t, "arith.{} %a, %b : " + t, binary),
-        *each(t, "math.{} %a : " + t, unary),
-        *each(t, "math.{} %a, %b : " + t, "copysign powf atan2"),
-        *each("i1", "math.{} %a : " + t, "isnan isinf isfinite"),
-        *each("i1", "arith.cmpf {}, %a, %b : " + t, orders),
-        (t, f"arith.negf %a : {t}"),
-    ]
-    compare(tmp_path, t, ops, FLOATS, FLOATS)
-
-
-@pytest.mark.parametrize("t", ["i8", "i64"])
-def test_integers(t, tmp_path):
-    limits = np.iinfo(DTYPES[t])
-    values = [1, 2, -2, 3, 7, -7, 100, limits.max, limits.min + 1]
-    binary = """addi subi muli divsi remsi floordivsi ceildivsi divui remui
-        maxsi minsi maxui minui andi ori xori"""
-    orders = "eq ne slt sle sgt sge ult ule ugt uge"
-    ops = [
-        *each(t, "arith.{} %a, %b : " + t, binary),
-        *each("i1", "arith.cmpi {}, %a, %b : " + t, orders),
-        *each("f32", f"arith.{{}} %a : {t} to f32", "sitofp uitofp"),
-        ("i1", f"arith.trunci %a : {t} to i1"),
-        (t, f"math.absi %a : {t}"),
-    ]
-    compare(tmp_path, t, ops, [0, -1, *values], values)
-
-
-def test_shifts(tmp_path):
-    ops = each("i32", "arith.{} %a, %b : i32", "shli shrui shrsi")
-    compare(tmp_path, "i32", ops, [0, 1, -1, -7, 2**31 - 1], [0, 1, 5, 31])
+            wrong = got != want
+        if wrong.any():
+            lines, names = cases.spell_chain(chain, "y")
+            at = wrong.argmax()
+            given = {name: cases.make_input(name)[at].item() for name in names}
+            failures.append(f"{lines} of {given} is {got[at]}, not {want[at]}")
+    assert not failures, "\n".join(failures)
 
 
 def test_division_in_a_partial_vector():
@@ -120,5 +96,6 @@ def test_worst_error(name, tmp_path):
     x = np.arange(0x01000000, 0x7F800000, 1999, dtype=np.uint32).view(np.float32)
     x = np.concatenate([x, -x])
     x = x[(x >= low) & (x <= high)]
-    [got] = run(tmp_path, "f32", [("f32", f"math.{name} %a : f32")], x, x)
+    op = cases.Op(f"math.{name} {{}} : f32", "f32", "f32")
+    [got] = run(tmp_path, [[cases.Step(op)]], inputs=[x])
     np.testing.assert_allclose(got, function(x.astype(np.float64)), rtol=bound)

@@ -1,43 +1,19 @@
 """Each --target computes a layer rightly, on an emulated processor of that kind."""
 
-import platform
-import subprocess
-from pathlib import Path
-
 import numpy as np
 import pytest
 from layers import make_layer, measure_error, run_onnxruntime
-from support import run_command, run_tool
+from machines import needs_emulators, run_program
+from support import run_tool
 
-pytestmark = pytest.mark.skipif(
-    platform.machine() != "x86_64", reason="the cross libraries are for x86-64 hosts"
-)
-
-ARM_ROOT = Path("/usr/aarch64-linux-gnu")
-ARM_FLAGS = [
-    "--target=aarch64-linux-gnu",
-    "-fuse-ld=lld",
-    "-nostdlib",
-    f"-isystem{ARM_ROOT}/include",
-    *(ARM_ROOT / "lib" / name for name in ["Scrt1.o", "libc.so.6"]),
-]
-#: The least processor that each target is for, and clang's flags for it.
-MACHINES = {
-    "sse2": (["qemu-x86_64", "-cpu", "qemu64"], []),
-    "avx2": (["qemu-x86_64", "-cpu", "Haswell"], []),
-    "neon": (["qemu-aarch64", "-cpu", "cortex-a53", "-L", ARM_ROOT], ARM_FLAGS),
-    "neon-dot": (["qemu-aarch64", "-cpu", "cortex-a76", "-L", ARM_ROOT], ARM_FLAGS),
-}
+pytestmark = needs_emulators
 
 
 def run_emulated(folder, target, model, x, *flags):
-    emulator, clang_flags = MACHINES[target]
     source, library = folder / "layer.onnx", folder / "layer.so"
     source.write_bytes(model)
     run_tool("mx-compile", source, "-o", library, f"--target={target}", *flags)
-    main, program = Path(__file__).parent / "Inputs" / "run_layer.c", folder / "run"
-    run_command("clang-22", *clang_flags, f"-I{folder}", main, library, "-o", program)
-    output = subprocess.check_output([*emulator, program], input=x.tobytes())
+    output = run_program(target, "run_layer.c", library, x.tobytes())
     return np.frombuffer(output, np.float32)
 
 

@@ -32,6 +32,39 @@ llvm::cl::ValuesClass mx::getIntermediatesValues() {
       clEnumValN(Intermediates::Root, "root", "Whole, by a kernel each"));
 }
 
+namespace {
+/// Halide's arithmetic on 16-bit floats changes type or skips roundings, so
+/// kernels only convert them:
+///
+///   %r = truncf (addf (extf %a), (extf %b))
+struct WidenShortFloats final : OpTraitRewritePattern<OpTrait::Elementwise> {
+  using OpTraitRewritePattern::OpTraitRewritePattern;
+
+  LogicalResult matchAndRewrite(Operation *op,
+                                PatternRewriter &rewriter) const override {
+    auto isShort = llvm::IsaPred<BFloat16Type, Float16Type>;
+    if (isa<arith::BitcastOp, arith::ExtFOp, arith::SelectOp, arith::TruncFOp>(
+            op) ||
+        op->getNumResults() != 1 ||
+        (llvm::none_of(op->getOperandTypes(), isShort) &&
+         llvm::none_of(op->getResultTypes(), isShort)))
+      return failure();
+    ImplicitLocOpBuilder b(op->getLoc(), rewriter);
+    SmallVector<Value> operands(op->getOperands());
+    for (Value &operand : operands)
+      if (isShort(operand.getType()))
+        operand = arith::ExtFOp::create(b, b.getF32Type(), operand);
+    Type type = op->getResult(0).getType();
+    Value result =
+        mlir::clone(b, op, isShort(type) ? b.getF32Type() : type, operands)
+            ->getResult(0);
+    rewriter.replaceOp(
+        op, isShort(type) ? arith::TruncFOp::create(b, type, result) : result);
+    return success();
+  }
+};
+} // namespace
+
 /// Leaves generics, views and insertions: a concatenation or a padding is then
 /// written in place by the kernels of its parts.
 static void prepare(func::FuncOp function) {
@@ -40,6 +73,7 @@ static void prepare(func::FuncOp function) {
   linalg::populateDecomposePadPatterns(patterns);
   populateAffineToStdConversionPatterns(patterns);
   populateNormalizeTensorsPatterns(patterns);
+  patterns.add<WidenShortFloats>(function.getContext());
   (void)applyPatternsGreedily(function, std::move(patterns),
                               GreedyRewriteConfig().setUseTopDownTraversal());
 }

@@ -51,26 +51,31 @@ static LogicalResult compile(Batch &batch, const Processor &processor) {
            << error.message();
   llvm::FileRemover remover(path);
 
-  StringRef which = "the kernel @";
   try {
     Halide::Target target(
         processor.halideTarget +
         "-no_runtime-no_asserts-no_bounds_query-strict_float");
     Halide::Module linked("kernels", target);
     for (ScheduleOp schedule : batch.schedules) {
-      culprit = schedule;
       Halide::Module lowered = lowerSchedule(schedule, target);
       for (const auto &function : lowered.functions())
         linked.append(function);
     }
-    if (batch.schedules.size() > 1)
-      which = "one of the kernels up to @";
     linked.set_any_strict_float(true);
     linked.compile({{Halide::OutputFileType::bitcode, std::string(path)}});
   } catch (const Halide::Error &error) {
-    return emitError(culprit->getLoc(), "Halide refused ")
-           << which << culprit->getParentOfType<KernelOp>().getSymName() << ": "
-           << StringRef(error.what()).trim();
+    // Alone, each kernel tells whether it is the cause.
+    for (const ScheduleOp &schedule : batch.schedules)
+      if (Batch alone{schedule};
+          batch.schedules.size() > 1 && failed(compile(alone, processor)))
+        return failure();
+    // Halide's own assertions have no text.
+    StringRef reason = StringRef(error.what()).trim();
+    return emitError(culprit->getLoc(), "cannot compile the kernel @")
+           << culprit->getParentOfType<KernelOp>().getSymName()
+           << ". Unless its schedule was edited, mx is at fault, and --backend "
+              "loops avoids that. Halide reports: "
+           << (reason.empty() ? "an internal error" : reason);
   }
 
   auto bitcode = llvm::MemoryBuffer::getFile(path);

@@ -8,6 +8,7 @@
 
 #include "Pipeline.h"
 
+#include "HideConstants.h"
 #include "PanelPrefetch.h"
 #include "Prelude.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -96,6 +97,7 @@ public:
       arguments.insert(arguments.end(), {prefetchStart, prefetchShare});
     for (Operation &op : *schedule.getBody())
       apply(&op);
+    addConstantHiding(pipeline);
     return pipeline.compile_to_module(
         arguments, kernel.getFunctionName(schedule),
         relaxed.empty() ? target

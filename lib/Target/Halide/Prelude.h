@@ -28,13 +28,17 @@ inline Expr asSigned(const Expr &a) {
   return a.type().is_bool() ? -cast<int8_t>(a) : a;
 }
 
-/// Halide's own division leaves a remainder that is never negative.
-inline Expr floorDivide(const Expr &a, const Expr &b) {
-  return select(b < 0, -a / -b, a / b);
-}
-
 /// The lanes past the end of a guarded vector hold zeros, and are divided too.
 inline Expr nonZero(const Expr &b) { return select(b == 0, 1, b); }
+
+/// Rounds a quotient down, or else up. Halide's own division does one or the
+/// other by the sign of the divisor.
+inline Expr divideAndRound(const Expr &a, const Expr &b, bool down) {
+  Expr quotient = div_round_to_zero(a, nonZero(b));
+  Expr isInexact = mod_round_to_zero(a, nonZero(b)) != 0;
+  return select(isInexact && (down ? (a ^ b) < 0 : (a ^ b) >= 0),
+                down ? quotient - 1 : quotient + 1, quotient);
+}
 
 inline Expr signBit(Type type) {
   return cast(UInt(type.bits()), 1) << (type.bits() - 1);
@@ -73,11 +77,30 @@ inline Expr roundToBFloat(const Expr &a) {
   return reinterpret(BFloat(16), cast<uint16_t>(rounded >> 16));
 }
 
+/// Without an instruction for it, Halide's own cast makes a NaN infinite.
+inline Expr roundToHalf(const Expr &a) {
+  return reinterpret(Float(16), select(is_nan(a), cast<uint16_t>(0x7e00),
+                                       asUnsigned(cast(Float(16), a))));
+}
+
 /// Calls the C library, one lane at a time.
 inline Expr libm(const std::string &name, const std::vector<Expr> &arguments) {
   Type type = arguments.front().type();
   return Internal::Call::make(type, type.bits() == 32 ? name + "f" : name,
                               arguments, Internal::Call::PureExtern);
+}
+
+/// Converts a float to an integer. Halide would merge the conversion with one
+/// that follows, as if a float that does not fit a type wrapped around; but it
+/// cannot see through two complements, and LLVM removes them.
+inline Expr truncate(Type type, const Expr &a) {
+  return ~~cast(type.bits() < 32 ? Int(32) : type, a);
+}
+
+/// Before SSE4.1, Halide rounds by way of an integer.
+inline Expr roundToEven(const Expr &a) {
+  Expr whole = cast(a.type(), a.type().bits() == 64 ? 0x1p52f : 0x1p23f);
+  return select(abs(a) < whole, copySign(round(a), a), a);
 }
 
 /// Evaluates c[0] + c[1] x + ... in pairs, which halves the dependent chain.
