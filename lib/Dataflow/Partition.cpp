@@ -13,6 +13,8 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mx/Dataflow/Passes.h"
 #include "mx/Dataflow/Plan.h"
+#include "mx/Import/Onnx/Operators.h"
+#include "mx/Support/Patterns.h"
 #include "mx/Support/Signature.h"
 #include "mx/Target/Library/Interface.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -48,6 +50,38 @@ static void remarkOnOperators(Block &body, const Refusals &refusals,
           << getTitle(op) + " stays on the host: " + refusals.lookup(op);
     return WalkResult::skip();
   });
+}
+
+/// Warns of each rule whose operator is none of ONNX's, MLIR's or the model's.
+static void warnOfUnknownKinds(Block &body, const Device &device) {
+  MLIRContext *context = body.getParent()->getContext();
+  SmallVector<StringRef> known = getOnnxOperatorNames(context);
+  known.push_back("*");
+  body.walk([&](Operation *op) {
+    if (auto claimed = dyn_cast<OperatorOp>(op))
+      known.push_back(claimed.getKind());
+    if (auto kind = op->getAttrOfType<StringAttr>(kOperatorAttr))
+      known.push_back(kind);
+  });
+  for (auto [index, rule] : llvm::enumerate(device.rules)) {
+    StringRef kind = rule.kind;
+    if (isKnownOp(kind.lower(), context) ||
+        llvm::any_of(known, [&](StringRef name) {
+          return name.equals_insensitive(kind);
+        }))
+      continue;
+    StringRef nearest =
+        *llvm::min_element(known, [&](StringRef a, StringRef b) {
+          return a.edit_distance_insensitive(kind) <
+                 b.edit_distance_insensitive(kind);
+        });
+    InFlightDiagnostic warning =
+        emitWarning(UnknownLoc::get(context))
+        << "device " << device.name << ": 'ops[" << index << "]' names '"
+        << kind << "', which is no operator that mx knows, and matches nothing";
+    if (nearest.edit_distance_insensitive(kind) <= 2)
+      warning << "; did you mean '" << nearest << "'?";
+  }
 }
 
 static void remarkOnPlan(func::FuncOp function, const Device &device) {
@@ -130,6 +164,7 @@ struct PartitionPass final : dataflow::impl::PartitionPassBase<PartitionPass> {
     Weights weights(body);
     formOperators(body, weights);
     applyClaimPatterns(body, claims);
+    warnOfUnknownKinds(body, target);
     Refusals refusals = placeOperators(body, weights, target, generator);
     remarkOnOperators(body, refusals, target);
     if (!graph.empty())

@@ -6,6 +6,7 @@
 
 #include "mx/Support/Patterns.h"
 
+#include "mlir/Dialect/PDL/IR/PDLOps.h"
 #include "mlir/Parser/Parser.h"
 #include "mx/Support/Files.h"
 #include "llvm/Support/Path.h"
@@ -38,6 +39,14 @@ compilePdll(StringRef path) {
   return readFile(output);
 }
 
+bool mx::isKnownOp(StringRef name, MLIRContext *context) {
+  StringRef dialect = name.split('.').first;
+  // While passes are set up or run, no more dialects can be loaded.
+  if (!context->getLoadedDialect(dialect))
+    return llvm::is_contained(context->getAvailableDialects(), dialect);
+  return RegisteredOperationName::lookup(name, context).has_value();
+}
+
 OwningOpRef<ModuleOp> mx::readPatternFile(StringRef path,
                                           MLIRContext *context) {
   auto file =
@@ -46,5 +55,16 @@ OwningOpRef<ModuleOp> mx::readPatternFile(StringRef path,
     emitError(UnknownLoc::get(context), llvm::toString(file.takeError()));
     return nullptr;
   }
-  return parseSourceString<ModuleOp>((*file)->getBuffer(), context, path);
+  OwningOpRef<ModuleOp> module =
+      parseSourceString<ModuleOp>((*file)->getBuffer(), context, path);
+  if (module)
+    module->walk([&](pdl::OperationOp op) {
+      std::optional<StringRef> name = op.getOpName();
+      if (name && isa<pdl::PatternOp>(op->getParentOp()) &&
+          !isKnownOp(*name, context))
+        emitWarning(UnknownLoc::get(context))
+            << path << ": there is no op '" << *name
+            << "', so a pattern matches nothing";
+    });
+  return module;
 }

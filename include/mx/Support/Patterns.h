@@ -17,6 +17,10 @@ namespace mlir::mx {
 /// null.
 OwningOpRef<ModuleOp> readPatternFile(StringRef path, MLIRContext *context);
 
+/// Whether there is an op of this name, as far as that can be told without
+/// loading its dialect.
+bool isKnownOp(StringRef name, MLIRContext *context);
+
 } // namespace mlir::mx
 
 #endif // MX_SUPPORT_PATTERNS_H
