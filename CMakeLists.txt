@@ -25,6 +25,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(MxDependencies)
+include(BuildOnnx)
 include(AddMx)
 
 # An installed tree can be moved: only MLIR and Halide have fixed places. A

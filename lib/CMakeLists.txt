@@ -2,7 +2,8 @@
 # TypeIDs would differ from the tool's.
 add_library(Mx SHARED)
 target_link_libraries(Mx PUBLIC MLIR LLVM)
-target_link_options(Mx PRIVATE LINKER:--no-undefined)
+# Dropping what is unused spares the build those parts of ONNX that it calls.
+target_link_options(Mx PRIVATE LINKER:--no-undefined LINKER:--gc-sections)
 
 add_subdirectory(Async)
 add_subdirectory(Autodiff)

@@ -97,18 +97,22 @@ static std::string findMistake(const mx_port &port, const mx_tensor &tensor,
 }
 
 Failure Frame::setInputs(std::span<const mx_tensor> inputs) {
-  if (inputs.size() != stages.model.input_count)
+  std::span ports(stages.model.inputs, stages.model.input_count);
+  if (inputs.size() > ports.size() ||
+      !std::ranges::all_of(ports.subspan(inputs.size()),
+                           &mx_port::default_value))
     return {MX_INVALID_ARGUMENT, "the frame has " +
                                      std::to_string(inputs.size()) +
                                      " inputs, expected " +
                                      std::to_string(stages.model.input_count)};
-  for (size_t index = 0; index < inputs.size(); ++index) {
-    const mx_port &port = stages.model.inputs[index];
+  for (size_t index = 0; index < ports.size(); ++index) {
+    const mx_port &port = ports[index];
     auto refuse = [&](mx_status status, const std::string &mistake) {
       return Failure{status,
                      "input '" + std::string(port.name) + "' " + mistake};
     };
-    if (inputs[index].type == MX_NONE && port.default_value) {
+    if ((index >= inputs.size() || inputs[index].type == MX_NONE) &&
+        port.default_value) {
       values[index] = *port.default_value;
       continue;
     }
@@ -138,6 +142,8 @@ Failure Frame::run(size_t stage, mx_context *context) {
         return frame.store(frame.firstResult + index, *output, bytes);
       },
       this);
+  for (size_t index = 0; status == MX_OK && index < model.output_count; ++index)
+    values[firstResult + index].rank = results[index].rank;
   return {status, status == MX_OK ? "" : mx_get_error(context)};
 }
 

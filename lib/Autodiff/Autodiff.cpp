@@ -14,6 +14,7 @@
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mx/Runtime/Model.h"
 #include "mx/Support/Builders.h"
 #include "mx/Support/Signature.h"
 #include "llvm/ADT/StringSet.h"
@@ -159,6 +160,15 @@ struct Autodiff final : mx::impl::AutodiffBase<Autodiff> {
                        "there is no floating-point output to differentiate");
     if (checkpoint && (request.isTangent || mode == DerivativeMode::Primal))
       return emitError(function.getLoc(), "only an adjoint takes checkpoints");
+    // Each half would draw numbers of its own.
+    if (mode == DerivativeMode::Forward || mode == DerivativeMode::Backward)
+      for (unsigned number : llvm::seq(function.getNumArguments()))
+        if (::getName(function.getArgAttrDict(number), number) ==
+            MX_GENERATOR_NAME)
+          return emitError(
+              function.getLoc(),
+              "the adjoint of a model that draws random numbers "
+              "cannot be split into halves; feed the noise as an input");
     return request;
   }
 

@@ -21,6 +21,7 @@ llvm::Expected<CompileOptions> CompileFlags::getOptions() const {
       return error;
   options.states.assign(states.begin(), states.end());
   options.import.exposedWeights.assign(wrt.begin(), wrt.end());
+  options.import.overridable.assign(overridable.begin(), overridable.end());
   options.mode = mode;
   options.checkpoint = checkpoint;
   if (!states.empty() &&
@@ -35,9 +36,13 @@ llvm::Expected<CompileOptions> CompileFlags::getOptions() const {
   options.device = device;
   options.deviceGraph = deviceGraph;
   options.patternFiles.assign(patternFiles.begin(), patternFiles.end());
-  if (llvm::Error error = Processor::lookup(target).takeError())
+  if (target.getNumOccurrences())
+    options.lowering.target = target;
+  else if (StringRef preferred = std::getenv("MX_TARGET"); !preferred.empty())
+    options.lowering.target = preferred;
+  if (llvm::Error error =
+          Processor::lookup(options.lowering.target).takeError())
     return error;
-  options.lowering.target = target;
   options.lowering.backend = backend;
   options.lowering.intermediates = intermediates;
   options.lowering.tileRows = tileRows;

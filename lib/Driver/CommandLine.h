@@ -34,6 +34,9 @@ struct CompileFlags {
   llvm::cl::list<std::string> states{
       "state", Value("OUT=IN"), compiling,
       Description("Keep output OUT inside the model, as the next call's IN")};
+  llvm::cl::list<std::string> overridable{
+      "overridable", Value("NAME"), compiling,
+      Description("Let a call override an initializer")};
   llvm::cl::opt<DerivativeMode> mode{
       "mode", llvm::cl::init(DerivativeMode::Primal), compiling,
       Description("What to compute"),
@@ -64,9 +67,9 @@ struct CompileFlags {
       "patterns", Value("file.pdll"), compiling,
       Description("Apply a file's rewrite patterns")};
   llvm::cl::opt<std::string> target{
-      "target", Value("processor"), llvm::cl::init("host"), compiling,
-      Description("host (the default), sse2, avx2, avx512, avx512-vnni, "
-                  "avx512-bf16, neon or neon-dot")};
+      "target", Value("processor"), compiling,
+      Description("host, sse2, avx2, avx512, avx512-vnni, avx512-bf16, neon or "
+                  "neon-dot; $MX_TARGET by default, or else host")};
   llvm::cl::opt<Backend> backend{
       "backend", llvm::cl::init(Backend::Halide), compiling,
       Description("How to generate code"),

@@ -42,12 +42,32 @@ static OwningOpRef<ModuleOp> parseModel(llvm::MemoryBufferRef model,
   return module;
 }
 
+/// A state may start as an initializer. A derivative has a port for each input,
+/// so it takes no initializers unasked.
+static OnnxImportOptions getImportOptions(llvm::MemoryBufferRef model,
+                                          const CompileOptions &options) {
+  OnnxImportOptions import = options.import;
+  import.offersInitializers &= options.mode == DerivativeMode::Primal;
+  if (options.states.empty())
+    return import;
+  // The import reports a file that cannot be read.
+  OnnxContents contents = llvm::expectedToOptional(listOnnxContents(model))
+                              .value_or(OnnxContents());
+  for (const std::string &name : contents.overridable)
+    if (llvm::any_of(options.states, [&](StringRef pair) {
+          return pair.ends_with("=" + name);
+        }))
+      import.overridable.push_back(name);
+  return import;
+}
+
 OwningOpRef<ModuleOp> mx::loadModel(llvm::MemoryBufferRef model,
                                     MLIRContext *context,
                                     const CompileOptions &options) {
   OwningOpRef<ModuleOp> module =
-      isMlirModel(model) ? parseModel(model, context, options.import)
-                         : importOnnx(model, context, options.import);
+      isMlirModel(model)
+          ? parseModel(model, context, options.import)
+          : importOnnx(model, context, getImportOptions(model, options));
   decltype(options.import.shapes) decided;
   if (!module || failed(markStates(*module, options, decided)))
     return nullptr;

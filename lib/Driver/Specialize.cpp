@@ -98,6 +98,8 @@ LogicalResult mx::specializeInputs(ModuleOp module,
   FailureOr<func::FuncOp> function = getEntryFunction(module);
   if (failed(function))
     return failure();
+  if (!options.overridable.empty())
+    return emitError(module.getLoc(), "--overridable takes an ONNX model");
   module.getContext()
       ->loadDialect<arith::ArithDialect, tensor::TensorDialect>();
   for (const auto &[name, shape] : options.shapes)

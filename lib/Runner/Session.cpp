@@ -39,6 +39,11 @@ llvm::Expected<const mx_model *> mx::loadLibrary(StringRef path) {
   auto entry = reinterpret_cast<mx_entry>(dlsym(library, MX_ENTRY_NAME));
   if (!entry)
     return createStringError("'" + path + "' is not a model that mx compiled");
+  if (entry()->version > MX_INTERFACE_VERSION)
+    return createStringError("'" + path + "' has interface version " +
+                             Twine(entry()->version) +
+                             ", but this mx knows only " +
+                             Twine(MX_INTERFACE_VERSION) + "; use a newer mx");
   return entry();
 }
 
@@ -116,6 +121,10 @@ llvm::Error Session::bind(ArrayRef<Feed> feeds, ArrayRef<std::string> order) {
     }
   }
   return llvm::Error::success();
+}
+
+llvm::Error Session::setSeed(uint64_t seed) {
+  return check(mx_set_seed(context.get(), seed));
 }
 
 llvm::Error Session::run(int64_t count) {

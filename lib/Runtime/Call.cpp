@@ -16,7 +16,7 @@ using namespace mxrt;
 static mx_status bindInput(Context &context, size_t index,
                            const mx_tensor *tensor) {
   const mx_port &port = context.model->inputs[index];
-  if (tensor->type == MX_NONE)
+  if (!tensor || tensor->type == MX_NONE)
     tensor = port.default_value;
   if (!tensor)
     return context.fail(MX_INVALID_ARGUMENT, "input '%.400s' is missing",
@@ -30,6 +30,24 @@ static mx_status bindInput(Context &context, size_t index,
   return MX_OK;
 }
 
+/// Tells the model which of its optional inputs and states have values.
+static void bindPresences(Context &context, const mx_tensor *inputs,
+                          size_t inputCount) {
+  static constexpr bool kFlags[] = {false, true};
+  const Program &program = context.getProgram();
+  const mx_model &model = program.model;
+  for (size_t index = 0; index < program.givenCount; ++index) {
+    size_t port = program.givenPorts[index];
+    bool isGiven =
+        port >= model.input_count
+            ? context.isStateLive[port - model.input_count]
+            : port < inputCount && inputs[port].type != MX_NONE &&
+                  inputs[port].data != model.inputs[port].default_value->data;
+    context.arguments[model.input_count + model.state_count + index].data =
+        &kFlags[isGiven];
+  }
+}
+
 mx_status mxrt::run(mx_context *handle, const mx_tensor *inputs,
                     size_t inputCount, mx_tensor *outputs, size_t outputCount,
                     mx_allocator allocate, void *user) {
@@ -37,21 +55,27 @@ mx_status mxrt::run(mx_context *handle, const mx_tensor *inputs,
   const mx_model &model = *context.model;
   inputCount = inputs ? inputCount : 0;
   outputCount = outputs ? outputCount : 0;
-  if (inputCount != model.input_count || outputCount != model.output_count)
+  bool isShort = false;
+  for (size_t index = inputCount; index < model.input_count; ++index)
+    isShort |= !model.inputs[index].default_value;
+  if (isShort || inputCount > model.input_count ||
+      outputCount != model.output_count)
     return context.fail(
         MX_INVALID_ARGUMENT,
         "the call has %zu inputs and %zu outputs, expected %zu and %zu",
         inputCount, outputCount, model.input_count, model.output_count);
 
   uint64_t size = 0; // A hash of the inputs' sizes.
-  for (size_t index = 0; index < inputCount; ++index) {
-    if (bindInput(context, index, &inputs[index]) != MX_OK)
+  for (size_t index = 0; index < model.input_count; ++index) {
+    if (bindInput(context, index,
+                  index < inputCount ? &inputs[index] : nullptr) != MX_OK)
       return context.status;
     size = size * 31 + context.arguments[index].bytes;
   }
   for (size_t index = 0; index < model.state_count; ++index)
     if (!context.isStateLive[index] && initializeState(context, index) != MX_OK)
       return context.status;
+  bindPresences(context, inputs, inputCount);
 
   context.allocate = allocate;
   context.user = user;
@@ -66,6 +90,11 @@ mx_status mxrt::run(mx_context *handle, const mx_tensor *inputs,
 
   for (size_t index = 0; index < outputCount; ++index)
     outputs[index] = context.results[index].describe(model.outputs[index]);
+  for (size_t index = 0; index < context.getProgram().rankedCount; ++index) {
+    int32_t &rank = outputs[context.getProgram().rankedPorts[index]].rank;
+    if (uint64_t(context.ranks[index]) < uint64_t(rank))
+      rank = context.ranks[index];
+  }
   for (size_t index = 0; index < model.state_count; ++index)
     context.getState(index).commit();
   return MX_OK;
@@ -132,6 +161,9 @@ static void *requestOutput(Context &context, size_t index) {
 void *mxrt_output(mxrt_frame *frame, int64_t index, const int64_t *shape) {
   const mx_model &model = *frame->model;
   size_t position = frame->getProgram().resultPorts[index];
+  if (size_t visible = model.output_count + model.state_count;
+      position >= visible)
+    return &frame->ranks[position - visible];
   bool isState = position >= model.output_count;
   const mx_port &port = isState ? model.states[position - model.output_count]
                                 : model.outputs[position];

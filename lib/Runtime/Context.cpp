@@ -44,6 +44,7 @@ static void destroyContext(mx_context *handle) {
   free(context->arguments);
   free(context->results);
   free(context->isStateLive);
+  free(context->ranks);
   free(context->shapes);
   free(context->slots);
   free(context->profile);
@@ -66,14 +67,15 @@ static void forEachView(Context &context, auto visit) {
 
 static bool allocateTables(Context &context) {
   const mx_model &model = *context.model;
-  context.arguments =
-      allocateZeroed<View>(model.input_count + model.state_count);
+  context.arguments = allocateZeroed<View>(
+      model.input_count + model.state_count + context.getProgram().givenCount);
   context.results =
       allocateZeroed<Result>(model.output_count + model.state_count);
   context.isStateLive = allocateZeroed<bool>(model.state_count);
+  context.ranks = allocateZeroed<int64_t>(context.getProgram().rankedCount);
   context.slots = allocateZeroed<Buffer>(context.getSlotCount());
   if (!context.arguments || !context.results || !context.isStateLive ||
-      !context.slots)
+      !context.ranks || !context.slots)
     return false;
 
   size_t sizes = 0;

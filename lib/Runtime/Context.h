@@ -90,10 +90,12 @@ struct mxrt_frame : mx_context {
   mx_status checkShape(const char *role, const mx_port &port,
                        const mx_tensor &tensor, size_t &bytes);
 
-  /// The inputs followed by the states, and the outputs followed by the states.
+  /// In the order of `Program::argumentPorts` and `Program::resultPorts`.
   mxrt::View *arguments;
   mxrt::Result *results;
   bool *isStateLive;
+  /// One for each of the program's `rankedPorts`.
+  int64_t *ranks;
   int64_t *shapes;
   mxrt::Buffer *slots;
 

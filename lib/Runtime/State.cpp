@@ -45,6 +45,12 @@ mx_status mxrt::initializeState(Context &context, size_t index) {
     __builtin_memcpy(data, initial->data, state.next.bytes);
   else
     __builtin_memset(data, 0, state.next.bytes);
+  // No two contexts start at one address at one time, even in forked processes.
+  if (mx_get_type_bytes(state.port.type) == sizeof(uint64_t) &&
+      mx_is_generator(&state.port))
+    static_cast<uint64_t *>(data)[MX_GENERATOR_ENTROPY] =
+        getNanoseconds() + (uint64_t(getpid()) << 40) +
+        (reinterpret_cast<uintptr_t>(&context) << 20);
   state.commit();
   // The stream has not begun until this call succeeds.
   state.isLive = false;

@@ -9,7 +9,7 @@ import re
 import struct
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Unpack
@@ -42,9 +42,10 @@ def read(model: Model) -> Source:
     return source
 
 
-def describe(source: Source, flags: Sequence[str]) -> Any:
+def describe(source: Source, options: Mapping[str, Any]) -> Any:
     """Returns the ports and properties that an ONNX file declares."""
-    with _fetch("mx-translate", source, ["--describe-onnx", *flags], "json") as entry:
+    flags = ["--describe-onnx", *to_flags({"plugins": options.get("plugins")})]
+    with _fetch("mx-translate", source, flags, "json") as entry:
         return json.loads(_cache.read(entry))
 
 
@@ -63,6 +64,7 @@ def _fetch(
 ) -> AbstractContextManager[Path]:
     """Gives the cache's entry for the file that a tool writes."""
     key = [tool, _tools.identify(), _identify_processor(), *source.digests]
+    key.append(os.environ.get("MX_TARGET", ""))
     for flag in flags:
         key.append(flag)
         # Plugins and device files count by their contents.

@@ -19,6 +19,8 @@ class Options(TypedDict, total=False):
     constants: Mapping[str, ArrayLike] | None
     #: Keeps each output inside the model, as an input of the next call.
     state: Mapping[str, str] | None
+    #: The initializers that a call may override, beside those that the file offers.
+    overridable: Sequence[str] | None
     threads: int | None
     target: str | None
     backend: Literal["halide", "loops"] | None
@@ -68,6 +70,7 @@ _FLAGS: dict[str, Callable[[Any], list[str]]] = {
     "shapes": lambda v: [f"--shape={name}={_shape(v[name])}" for name in sorted(v)],
     "constants": lambda v: [f"--const={n}={_elements(v[n])}" for n in sorted(v)],
     "state": lambda v: [f"--state={output}={v[output]}" for output in v],
+    "overridable": lambda v: [f"--overridable={name}" for name in _listed(v)],
     "threads": lambda v: [f"--threads={v}"] if v != 1 else [],
     "target": lambda v: [f"--target={v}"],
     "backend": lambda v: [f"--backend={v}"],

@@ -24,10 +24,11 @@ class NodeArg:
     shape: Shape
 
     @classmethod
-    def _from_port(cls, port: Port) -> Self:
+    def _from_port(cls, port: Port, is_optional: bool = False) -> Self:
         name, dtype, shape = port
         spelling = {"float32": "float", "float64": "double"}.get(dtype, dtype)
-        return cls(name, f"tensor({spelling})", list(shape))
+        tensor = f"tensor({spelling})"
+        return cls(name, f"optional({tensor})" if is_optional else tensor, list(shape))
 
 
 @dataclass

@@ -67,6 +67,7 @@ class InferenceSession:
         return other
 
     def _start(self) -> None:
+        self._properties = self._model.properties
         if isinstance(self._model, Specializer):
             self._states = []
             self._run = self._model.run
@@ -82,16 +83,52 @@ class InferenceSession:
         run_options: RunOptions | None = None,
     ) -> list[Array]:
         """Returns the named outputs, or all of them, as new arrays."""
+        try:
+            return self._run(output_names, input_feed)
+        except InvalidArgument:
+            if not self._expose_initializers(input_feed):
+                raise
         return self._run(output_names, input_feed)
 
+    def _expose_initializers(self, feed: Any) -> bool:
+        """Compiles again if a feed overrides initializers that became weights."""
+        if not self._source.is_onnx or not isinstance(feed, Mapping):
+            return False
+        unknown = feed.keys() - {name for name, _, _ in self._model.inputs}
+        unknown -= {*self._states, *(self._options.get("constants") or {})}
+        if not unknown or unknown - {
+            port.name for port in self.get_overridable_initializers()
+        }:
+            return False
+        state = self.get_state()
+        names = [*(self._options.get("overridable") or []), *sorted(unknown)]
+        self._open(self._source, self._options | {"overridable": names})
+        self.set_state(state)
+        return True
+
+    def _is_marked(self, kind: str, name: str) -> bool:
+        return f"{kind}.{name}" in self._properties
+
     def get_inputs(self) -> list[NodeArg]:
-        return [NodeArg._from_port(port) for port in self._model.inputs]
+        return [
+            NodeArg._from_port(port, self._is_marked("optional", port[0]))
+            for port in self._model.inputs
+            if not self._is_marked("overridable", port[0])
+        ]
+
+    def get_overridable_initializers(self) -> list[NodeArg]:
+        """Returns the initializers that a call may feed."""
+        if self._source.is_onnx:
+            ports = _compiler.describe(self._source, self._options)["overridable"]
+            return [NodeArg._from_port((n, t, shape or [])) for n, t, shape in ports]
+        ports = [p for p in self._model.inputs if self._is_marked("overridable", p[0])]
+        return [NodeArg._from_port(port) for port in ports]
 
     def get_outputs(self) -> list[NodeArg]:
         return [NodeArg._from_port(port) for port in self._model.outputs]
 
     def get_modelmeta(self) -> ModelMetadata:
-        return ModelMetadata._from_properties(self._model.properties)
+        return ModelMetadata._from_properties(self._properties)
 
     def get_providers(self) -> list[str]:
         return [CPU]
@@ -107,11 +144,14 @@ class InferenceSession:
         return self._settings
 
     def get_defaults(self) -> dict[str, Array]:
-        """Returns the stored value of each input that a call may omit.
-
-        These are the weights that `wrt` names.
-        """
-        return self._model.copy_defaults() if isinstance(self._model, Library) else {}
+        """Returns the stored value of each weight that `wrt` names."""
+        stored = self._model.copy_defaults() if isinstance(self._model, Library) else {}
+        return {
+            name: value
+            for name, value in stored.items()
+            if not self._is_marked("optional", name)
+            and not self._is_marked("overridable", name)
+        }
 
     def save_onnx(self, path: PathLike, weights: Mapping[str, ArrayLike]) -> None:
         """Writes a copy of the ONNX model, in which the named weights are new."""
@@ -145,6 +185,13 @@ class InferenceSession:
         """Starts the stream again."""
         if self._states:
             self._runner.reset_state()
+
+    def set_seed(self, seed: int) -> None:
+        """Starts the model's random numbers again from `seed`."""
+        if not 0 <= seed < 2**64:
+            raise InvalidArgument(f"a seed is from 0 to 2**64 - 1, not {seed}")
+        model = self._model
+        (model if isinstance(model, Specializer) else self._runner).set_seed(seed)
 
     def get_state(self) -> dict[str, Array]:
         """Returns a copy of the state, by the names of the inputs that it feeds.

@@ -31,9 +31,10 @@ class Specializer:
     """
 
     def __init__(self, source: Source, options: Mapping[str, Any]) -> None:
-        description = _compiler.describe(
-            source, to_flags({"plugins": options.get("plugins")})
-        )
+        description = _compiler.describe(source, options)
+        exposed = options.get("overridable") or []
+        exposed = [port for port in description["overridable"] if port[0] in exposed]
+        description["inputs"] += exposed
         given = options.get("constants") or {}
         inputs, self.outputs = (
             [(name, dtype, shape or []) for name, dtype, shape in description[side]]
@@ -43,6 +44,11 @@ class Specializer:
         self.properties: dict[str, Any] = description["properties"]
         for key, value in self.properties.pop("custom").items():
             self.properties[f"custom.{key}"] = value
+        marks = {name: "optional" for name in description["optional"]}
+        marks |= {name: "overridable" for name, _, _ in exposed}
+        self.properties |= {f"{kind}.{name}": "" for name, kind in marks.items()}
+        self._omissible = marks.keys()
+        self._seed: int | None = None
         self.flags = to_flags(options)
         self._source = source
         self._options = options
@@ -66,14 +72,28 @@ class Specializer:
             rest = {n: a for n, a in arrays.items() if n not in self._constants}
         return runner.run(names, rest)
 
+    def set_seed(self, seed: int) -> None:
+        """Seeds each variant, of which each has a generator of its own."""
+        with self._lock:
+            self._seed = seed
+            for runner in self._variants.values():
+                runner.set_seed(seed)
+
     def _check(self, feed: Mapping[str, Any]) -> dict[str, Array]:
         dtypes = {name: dtype for name, dtype, _ in self.inputs}
-        if wrong := feed.keys() ^ dtypes.keys():
+        feed = {
+            name: value
+            for name, value in feed.items()
+            if value is not None or name not in self._omissible
+        }
+        if wrong := (feed.keys() ^ dtypes.keys()) - self._omissible:
             name = wrong.pop()
             fault = "is missing" if name in dtypes else "is unknown"
             raise InvalidArgument(f"input {name!r} {fault}; it takes {list(dtypes)}")
         arrays = {name: convert(name, feed[name], dtypes[name]) for name in feed}
         for name, _, shape in self.inputs:
+            if name not in arrays:
+                continue
             actual = arrays[name].shape
             # An empty shape is also how an unknown rank is shown.
             if shape and (
@@ -133,5 +153,7 @@ class Specializer:
             }
         )
         runner = Runner(_compiler.load(self._source, flags), 0)
+        if self._seed is not None:
+            runner.set_seed(self._seed)
         self.flags = flags
         return runner

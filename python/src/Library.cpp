@@ -39,6 +39,12 @@ Library::Library(const nb::bytes &path) {
     raise(MX_INVALID_ARGUMENT,
           std::string(path.c_str()) + " was not written by mx-compile");
   model = entry();
+  if (model->version > MX_INTERFACE_VERSION)
+    raise(MX_INVALID_ARGUMENT,
+          nb::str("{} has interface version {}, but this mxlstm knows only {}; "
+                  "use a newer mxlstm")
+              .format(path.c_str(), model->version, MX_INTERFACE_VERSION)
+              .c_str());
   inputs = indexPorts({model->inputs, model->input_count});
   outputs = indexPorts({model->outputs, model->output_count});
 }
@@ -52,7 +58,8 @@ void Library::viewInputs(nb::handle feed, mx_tensor *tensors,
   }
   for (auto [name, value] : nb::borrow<nb::dict>(feed)) {
     size_t i = findPort(inputs, name, "input");
-    owners[i] = viewArray(value, model->inputs[i], tensors[i]);
+    if (!value.is_none() || !model->inputs[i].default_value)
+      owners[i] = viewArray(value, model->inputs[i], tensors[i]);
   }
 }
 

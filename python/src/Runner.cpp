@@ -46,6 +46,7 @@ public:
 
   nb::list run(nb::handle names, nb::handle feed);
   void resetState();
+  void setSeed(uint64_t seed);
   nb::object getState(size_t index);
   void setState(size_t index, nb::handle value);
 
@@ -136,6 +137,11 @@ nb::list Runner::run(nb::handle names, nb::handle feed) {
 
 void Runner::resetState() { mx_reset_state(Lease(*this)->context); }
 
+void Runner::setSeed(uint64_t seed) {
+  Lease slot(*this);
+  slot->check(mx_set_seed(slot->context, seed));
+}
+
 nb::object Runner::getState(size_t index) {
   Lease slot(*this);
   mx_tensor state;
@@ -157,6 +163,7 @@ void mx::python::bindRunner(nb::module_ &module) {
       .def(nb::init<std::shared_ptr<Library>, int32_t>())
       .def("run", &Runner::run, nb::arg().none(), nb::arg().none())
       .def("reset_state", &Runner::resetState)
+      .def("set_seed", &Runner::setSeed)
       .def("get_state", &Runner::getState)
       .def("set_state", &Runner::setState);
 }

@@ -42,6 +42,8 @@ static cl::opt<double>
 static cl::opt<std::string> tracePath(
     "trace", cl::value_desc("FILE"), category,
     cl::desc("Stream frames, and write a timeline that Perfetto opens"));
+static cl::opt<uint64_t> seed("seed", cl::value_desc("N"), category,
+                              cl::desc("Seed the model's random numbers"));
 static cl::opt<bool> json("json", category,
                           cl::desc("Print one JSON object instead of text"));
 
@@ -73,6 +75,11 @@ private:
     return invocation.hasThreads ? invocation.options.threads : 0;
   }
   bool hasInputs() const { return !dataFolder.empty() || !inputFlags.empty(); }
+
+  SmallVector<std::string> listInputs() const {
+    return llvm::to_vector(
+        llvm::concat<const std::string>(contents.inputs, contents.overridable));
+  }
 
   llvm::Error checkFlags() const;
   llvm::Error readModel();
@@ -151,7 +158,9 @@ LogicalResult Runner::describeModel() {
 CompileOptions Runner::specializeOptions() const {
   CompileOptions options = invocation.options;
   for (const Feed &feed : llvm::reverse(feeds)) {
-    std::string name = getInputName(feed, contents.inputs).str();
+    std::string name = getInputName(feed, listInputs()).str();
+    if (llvm::is_contained(contents.overridable, name))
+      options.import.overridable.push_back(name);
     bool isState = llvm::any_of(options.states, [&](StringRef pair) {
       return pair.ends_with("=" + name);
     });
@@ -211,8 +220,11 @@ llvm::Expected<Session> Runner::callOnce(const mx_model &callee) {
   llvm::Expected<Session> session = Session::create(callee, getThreads());
   if (!session)
     return session;
-  if (llvm::Error error = session->bind(feeds, contents.inputs))
+  if (llvm::Error error = session->bind(feeds, listInputs()))
     return error;
+  if (seed.getNumOccurrences())
+    if (llvm::Error error = session->setSeed(seed))
+      return error;
   if (llvm::Error error = session->run())
     return error;
   return session;

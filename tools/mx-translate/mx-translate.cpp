@@ -101,7 +101,11 @@ static LogicalResult translate(const Translation *translation,
   ScopedDiagnosticHandler unlocated(&context, [](Diagnostic &diagnostic) {
     if (!isa<UnknownLoc>(diagnostic.getLocation()))
       return failure();
-    (void)report(diagnostic.str());
+    if (diagnostic.getSeverity() == DiagnosticSeverity::Warning)
+      llvm::WithColor::warning(llvm::errs(), "mx-translate")
+          << diagnostic << '\n';
+    else
+      (void)report(diagnostic.str());
     return success();
   });
 

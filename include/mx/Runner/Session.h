@@ -29,6 +29,8 @@ public:
   /// the calls.
   llvm::Error bind(ArrayRef<Feed> feeds, ArrayRef<std::string> order = {});
 
+  llvm::Error setSeed(uint64_t seed);
+
   /// Calls the model `count` times.
   llvm::Error run(int64_t count = 1);
 

@@ -33,6 +33,13 @@ extern "C" {
 /// In a port's shape: a size that may differ from call to call.
 #define MX_DYNAMIC (-1)
 
+/// The last state of a model that draws random numbers, and its words.
+#define MX_GENERATOR_NAME "mx.generator"
+#define MX_GENERATOR_SEED 0
+#define MX_GENERATOR_ENTROPY 1
+#define MX_GENERATOR_CALLS 2
+#define MX_GENERATOR_WORDS 3
+
 typedef enum mx_status {
   MX_OK = 0,
   /// The wrong count, type, shape or buffer was passed.
@@ -80,6 +87,7 @@ typedef struct mx_tensor {
 typedef struct mx_port {
   const char *name;
   mx_type type;
+  /// A call's output may have less, if it drops sizes that turn out to be 1.
   int32_t rank;
   /// Each size, or `MX_DYNAMIC`.
   const int64_t *shape;
@@ -162,8 +170,9 @@ typedef struct mx_context {
 } mx_context;
 
 /// Returns memory for the output at `index`, of `bytes` bytes, on the calling
-/// thread. `output` has its type and shape. The memory must be aligned for that
-/// type and overlap no input. Null fails the call, unless `bytes` is 0.
+/// thread. `output` has its type, and its shape at the port's rank. The memory
+/// must be aligned for that type and overlap no input. Null fails the call,
+/// unless `bytes` is 0.
 typedef void *(*mx_allocator)(void *user, size_t index, const mx_tensor *output,
                               size_t bytes);
 
@@ -222,8 +231,9 @@ static inline mx_status mx_run_into(mx_context *context,
 
 /// Checks `inputs`, runs the model and describes its results in `outputs`, both
 /// in the order of the model's ports. An input of type `MX_NONE` takes its
-/// default. The results belong to the context and last until its next call, of
-/// which they may be inputs. A call that fails leaves the state as it was.
+/// default, as do those past `input_count`. The results belong to the context
+/// and last until its next call, of which they may be inputs. A call that fails
+/// leaves the state as it was.
 static inline mx_status mx_run(mx_context *context, const mx_tensor *inputs,
                                size_t input_count, mx_tensor *outputs,
                                size_t output_count) {
@@ -266,6 +276,28 @@ static inline size_t mx_save_state(const mx_context *context, void *buffer,
 static inline mx_status mx_restore_state(mx_context *context,
                                          const void *buffer, size_t size) {
   return context->model->functions->restore_state(context, buffer, size);
+}
+
+/// Returns whether a state is the generator of the model's random numbers.
+static inline int mx_is_generator(const mx_port *state) {
+  const char *name = state->name, *wanted = MX_GENERATOR_NAME;
+  while (*name && *name == *wanted)
+    ++name, ++wanted;
+  return *name == *wanted && state->rank == 1 &&
+         state->shape[0] == MX_GENERATOR_WORDS;
+}
+
+/// Starts the context's random numbers again from `seed`. Without that they
+/// differ in each context, and after each reset.
+static inline mx_status mx_set_seed(mx_context *context, uint64_t seed) {
+  size_t count = context->model->state_count;
+  if (!count || !mx_is_generator(&context->model->states[count - 1]))
+    return MX_OK;
+  uint64_t words[MX_GENERATOR_WORDS] = {0};
+  words[MX_GENERATOR_SEED] = seed;
+  mx_tensor state = {MX_UINT64, 1, context->model->states[count - 1].shape,
+                     words};
+  return mx_set_state(context, count - 1, &state);
 }
 
 //===----------------------------------------------------------------------===//

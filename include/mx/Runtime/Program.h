@@ -49,6 +49,12 @@ struct Program {
   const int64_t *resultPorts;
   /// For each state, the source of each of its sizes.
   const SizeSource *const *stateSizes;
+  /// The arguments after the states say whether these ports have been given a
+  /// value, and the results after the states are the ranks of these outputs.
+  const int64_t *givenPorts;
+  size_t givenCount;
+  const int64_t *rankedPorts;
+  size_t rankedCount;
   /// The bits that must be set in each `FeatureWord`.
   uint64_t features[FeatureWordCount];
 };

@@ -46,8 +46,19 @@ llvm::Expected<json::Value> mx::describeOnnx(llvm::MemoryBufferRef file,
   llvm::Expected<importer::Model> model = importer::readModel(file, context);
   if (!model)
     return model.takeError();
+  json::Array overridable;
+  for (const importer::Initializer &initializer : model->graph.initializers)
+    if (initializer.port)
+      overridable.push_back(describePort(*initializer.port));
+  json::Array optional;
+  for (const importer::Port &port : model->graph.ports)
+    if (port.isOptional)
+      optional.push_back(toJson(port.name));
   return json::Object{
-      {"inputs", json::Array(llvm::map_range(model->inputs, describePort))},
+      {"overridable", std::move(overridable)},
+      {"optional", std::move(optional)},
+      {"inputs",
+       json::Array(llvm::map_range(model->graph.ports, describePort))},
       {"outputs", json::Array(llvm::map_range(model->outputs, describePort))},
       {"properties", toJson(model->metadata)}};
 }

@@ -280,6 +280,16 @@ Expr operator^(Expr a, Expr b) {
       a, b, [](const APInt &x, const APInt &y) { return x ^ y; });
 }
 
+Expr operator<<(Expr a, Expr amount) {
+  return binary<arith::ShLIOp, arith::ShLIOp>(
+      a, amount, [](const APInt &x, const APInt &y) { return x.shl(y); });
+}
+
+Expr operator>>(Expr a, Expr amount) {
+  return binary<arith::ShRSIOp, arith::ShRSIOp, arith::ShRUIOp>(
+      a, amount, [](const APInt &x, const APInt &y) { return x.ashr(y); });
+}
+
 Expr operator!(Expr a) { return a ^ true; }
 
 Expr operator==(Expr a, Expr b) {
@@ -338,6 +348,16 @@ Expr importer::isNan(Expr a) {
                  CmpFPredicate::UNO, CmpIPredicate::ne, CmpIPredicate::ne);
 }
 
+Expr importer::power(Expr a, double exponent) {
+  if (exponent == 1 || exponent == 2)
+    return exponent == 1 ? a : a * a;
+  if (exponent == 0.5)
+    return apply<math::SqrtOp>(a);
+  return withValues(a, exponent, [](Node &node, Value x, Value y) {
+    return node.createOrFold<math::PowFOp>(x, y);
+  });
+}
+
 Expr importer::product(ArrayRef<Expr> factors) {
   return std::accumulate(factors.begin(), factors.end(), Expr(1),
                          [](Expr a, Expr b) { return a * b; });
@@ -359,6 +379,19 @@ Expr importer::convert(Node &node, Expr a, Type declared) {
   if (from != wide && type != wide && from.isIndex() != type.isIndex() &&
       (a.isFloat() || isa<FloatType>(type) || hasNoSign))
     return convert(node, convert(node, a, wide), declared);
+  if (a.isFloat() && type.isInteger()) {
+    unsigned width = type.getIntOrFloatBitWidth();
+    if (width < 32 || (width == 32 && isUnsigned))
+      return convert(node,
+                     convert(node, a, width < 32 ? node.getI32Type() : wide),
+                     declared);
+    if (isUnsigned)
+      return {node,
+              select(a < 0, convert(node, a, wide),
+                     {node, node.createOrFold<arith::FPToUIOp>(wide, value)})
+                  .getValue(),
+              /*isUnsigned=*/true};
+  }
   if (type.isIndex() && from != type)
     return {node, node.createOrFold<arith::IndexCastOp>(type, value)};
   Value result = convertScalarToDtype(node, node.getLoc(), value, type,

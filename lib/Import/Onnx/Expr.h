@@ -75,6 +75,9 @@ inline Expr operator>=(Expr a, Expr b) { return b <= a; }
 Expr operator&(Expr a, Expr b);
 Expr operator|(Expr a, Expr b);
 Expr operator^(Expr a, Expr b);
+/// The amount must be less than the width.
+Expr operator<<(Expr a, Expr amount);
+Expr operator>>(Expr a, Expr amount);
 Expr select(Expr condition, Expr a, Expr b);
 
 /// Each keeps a NaN.
@@ -85,6 +88,8 @@ inline Expr clamp(Expr a, Expr low, Expr high) {
 }
 Expr abs(Expr a);
 Expr isNan(Expr a);
+/// Raises a float to a power.
+Expr power(Expr a, double exponent);
 
 /// Rounds up, given that `a` is at least 0 and `b` at least 1.
 inline Expr ceilDiv(Expr a, Expr b) { return (a + (b - 1)) / b; }
@@ -96,7 +101,8 @@ inline Expr wrap(Expr position, Expr size) {
 
 Expr product(ArrayRef<Expr> factors);
 
-/// Converts as C does. `type` may be unsigned, as ONNX declares it.
+/// Converts as C does, but a float wraps around to fit a short or unsigned
+/// integer. `type` may be unsigned, as ONNX declares it.
 Expr convert(Node &node, Expr a, Type type);
 
 /// Converts an integer to an `index`. Arithmetic that a model does on sizes is

@@ -50,7 +50,7 @@ FailureOr<Values> Importer::importGraph(Block *block, const Graph &graph,
   OpBuilder b(context);
   b.setInsertionPointToEnd(block);
   nodesLeft -= graph.initializers.size();
-  for (const auto &[name, id, tensor] : graph.initializers) {
+  for (const auto &[name, id, tensor, port] : graph.initializers) {
     // A weight that became an argument is bound already.
     if (&graph != &model.graph || !values[id].tensor)
       values[id] = {
@@ -64,6 +64,25 @@ FailureOr<Values> Importer::importGraph(Block *block, const Graph &graph) {
   return importGraph(block, graph, [&](Block *) -> FailureOr<Values> {
     return lookup(graph.outputs);
   });
+}
+
+LogicalResult
+Importer::importCall(Node &node,
+                     function_ref<llvm::Expected<Graph>(ValueId &)> define) {
+  ValueId numValues = values.size();
+  llvm::Expected<Graph> graph = define(numValues);
+  if (!graph)
+    return node.refuse() << toString(graph.takeError());
+  values.resize(numValues);
+  nodesLeft += 2 * graph->nodes.size();
+  llvm::SaveAndRestore named(caller, caller ? caller : &node.source);
+  FailureOr<Values> results = importGraph(node.getInsertionBlock(), *graph);
+  if (failed(results))
+    return failure();
+  for (auto [id, value] : llvm::zip_equal(graph->outputs, *results))
+    values[id] = value;
+  node.hasBoundOutputs = true;
+  return success();
 }
 
 FailureOr<Values> Importer::importNodes(Block *block, Cursor cursor) {

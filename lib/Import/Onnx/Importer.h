@@ -10,16 +10,30 @@
 #include "Expr.h"
 #include "Model.h"
 #include "llvm/ADT/ScopedHashTable.h"
+#include "llvm/ADT/SetVector.h"
+
+#include <deque>
+#include <map>
 
 namespace mlir::mx::importer {
 
 /// Part of a sequence: one tensor, or several stacked along a first axis.
 struct Piece {
+  /// Null for what earlier passes of a loop added, which is out of reach.
   Value tensor;
-  bool isStack = false;
+  /// How many of a stack's rows are in use. Null for one tensor.
+  OpFoldResult height;
+  /// For each dimension of a stack in which its tensors may differ, a list of
+  /// their sizes. The stack then has room for the largest.
+  std::map<int64_t, Value> lengths;
+  /// Where a piece without a tensor records that something needed it.
+  bool *isMissed = nullptr;
 
+  bool isStack() const { return bool(height); }
   bool operator==(const Piece &) const = default;
 };
+
+using Pieces = SmallVector<Piece, 0>;
 
 /// A tensor, or a sequence of tensors. Sequences exist only during the import.
 struct OnnxValue {
@@ -27,9 +41,14 @@ struct OnnxValue {
   Value tensor;
   /// The element type as ONNX has it. Null for an omitted input.
   Type declared;
-  SmallVector<Piece, 0> pieces;
-  /// Stands for what earlier iterations of a loop put before the pieces.
-  const void *earlierPieces = nullptr;
+  Pieces pieces;
+  /// For an optional, a tensor of one boolean. Unless that holds, the rest only
+  /// stands in for a value.
+  Value presence;
+  /// Whether it is an output of the model, whose rank alone may vary.
+  bool isOutput = false;
+  /// If that rank does vary, a tensor that holds it. The further sizes are 1.
+  Value rank;
 
   bool isSequence() const { return declared && !tensor; }
 };
@@ -67,7 +86,7 @@ enum class Fault {
   Mismatch,
   /// A rank depends on something that is only known at run time.
   Unknown,
-  /// The branches of an `If` differ in rank.
+  /// Two branches differ in rank.
   Divergence
 };
 
@@ -90,6 +109,11 @@ public:
   FailureOr<Values> importGraph(Block *block, const Graph &graph);
   FailureOr<Values> importNodes(Block *block, Cursor cursor);
 
+  /// Imports the nodes that `define` gives in place of `node`. It numbers their
+  /// values from its argument on, and moves that past them.
+  LogicalResult
+  importCall(Node &node, function_ref<llvm::Expected<Graph>(ValueId &)> define);
+
   /// Starts the error that `error` will hold, unless there is one already.
   InFlightDiagnostic report(Fault fault);
 
@@ -99,11 +123,20 @@ public:
   SmallVector<std::pair<Value, bool>> decisions;
   /// The first error. Control flow clears it to try another way.
   std::optional<ImportError> error;
+  /// A node may be imported many times, and warns once.
+  SetVector<StringAttr> warnings;
+  /// The node whose definition as a function is being imported, if any. The
+  /// nodes of that go by its name.
+  const GraphNode *caller = nullptr;
+  /// The number of the pass of each enclosing loop.
+  SmallVector<Value> passes;
+  /// Gives the argument that holds the state of the random operators.
+  std::function<Value()> getGenerator;
 
 private:
   const Model &model;
   MLIRContext *context;
-  std::vector<OnnxValue> values;
+  std::deque<OnnxValue> values;
   Facts::ScopeTy outermost{facts};
   ScopedDiagnosticHandler handler;
   int64_t nodesLeft;

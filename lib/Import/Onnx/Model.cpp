@@ -116,3 +116,44 @@ llvm::Error importer::schedule(Graph &graph) {
   use(graph.outputs, graph.nodes.size());
   return llvm::Error::success();
 }
+
+/// Finds the first states of recurrent nodes. Returns whether any node of the
+/// graph takes weights.
+static bool findFirstStates(const Graph &graph, DenseSet<ValueId> &states) {
+  constexpr size_t kFirstState = 5, kStateCount = 2;
+  bool hasWeights = false;
+  for (const GraphNode &node : graph.nodes) {
+    StringRef name = node.op->name;
+    bool isRecurrent = name.ends_with("LSTM") || name == "GRU" || name == "RNN";
+    if (isRecurrent && node.inputs.size() > kFirstState)
+      states.insert_range(ArrayRef(node.inputs)
+                              .drop_front(kFirstState)
+                              .take_front(kStateCount));
+    hasWeights |= isRecurrent || name.contains("Conv") ||
+                  name.contains("MatMul") || name.contains("Gemm") ||
+                  name == "Einsum";
+    for (const NodeAttribute &attribute : node.attributes)
+      hasWeights |=
+          attribute.graph && findFirstStates(*attribute.graph, states);
+  }
+  return hasWeights;
+}
+
+// Listing an initializer as an input offers it, from version 4 of the format
+// on. But some exporters still list every one, and weights that may change
+// cannot be packed.
+SmallVector<const Initializer *>
+importer::getOfferedInitializers(const Model &model) {
+  if (model.irVersion < 4)
+    return {};
+  DenseSet<ValueId> states;
+  bool isHabit = findFirstStates(model.graph, states) &&
+                 llvm::all_of(model.graph.initializers, [](auto &initializer) {
+                   return initializer.port.has_value();
+                 });
+  SmallVector<const Initializer *> offered;
+  for (const Initializer &initializer : model.graph.initializers)
+    if (initializer.port && (!isHabit || states.contains(initializer.id)))
+      offered.push_back(&initializer);
+  return offered;
+}

@@ -32,6 +32,9 @@ Type getComputeType(Type declared);
 /// Converts a `TensorProto.DataType`.
 llvm::Expected<Type> getDeclaredType(MLIRContext *context, int64_t dataType);
 
+/// The inverse of `getDeclaredType`.
+int getDataTypeNumber(Type declared);
+
 /// Returns ONNX's name for an element type.
 std::string getTypeName(Type declared);
 
@@ -47,6 +50,16 @@ struct StoredTensor {
   Type declared;
 };
 
+/// What the file declares of an input or an output.
+struct Port {
+  StringAttr name;
+  /// Null if it declares none. Only a model's inputs must.
+  Type declared;
+  /// As `kDeclaredShapeAttr` describes it. Null if even the rank is unknown.
+  ArrayAttr shape;
+  bool isOptional = false, isSequence = false;
+};
+
 struct Graph;
 
 struct NodeAttribute {
@@ -56,6 +69,8 @@ struct NodeAttribute {
   /// The element type of a tensor.
   Type declared;
   std::shared_ptr<const Graph> graph;
+  /// What an attribute that is a type declares.
+  std::optional<Port> type;
 };
 
 struct GraphNode {
@@ -72,10 +87,14 @@ struct Initializer {
   StringAttr name;
   ValueId id;
   StoredTensor tensor;
+  /// What the model declares, if it lists the initializer as an input too.
+  std::optional<Port> port;
 };
 
 struct Graph {
   SmallVector<ValueId> inputs, outputs;
+  /// One for each input.
+  SmallVector<Port, 0> ports;
   std::vector<Initializer> initializers;
   /// In an order that defines each value before its uses.
   std::vector<GraphNode> nodes;
@@ -89,19 +108,11 @@ struct Graph {
 /// Puts the nodes in order, and finds the captures and the last uses.
 llvm::Error schedule(Graph &graph);
 
-/// What the file declares of an input or output of the model.
-struct Port {
-  StringAttr name;
-  /// Null for an output that declares none.
-  Type declared;
-  /// As `kDeclaredShapeAttr` describes it. Null if even the rank is unknown.
-  ArrayAttr shape;
-};
-
 struct Model {
   Graph graph;
-  SmallVector<Port> inputs, outputs;
+  SmallVector<Port> outputs;
   DictionaryAttr metadata;
+  int64_t irVersion = 0;
   ValueId numValues = 0;
   int64_t numNodes = 0;
 };
@@ -109,6 +120,9 @@ struct Model {
 /// Reads a model, resolves its names and inlines its functions.
 llvm::Expected<Model> readModel(llvm::MemoryBufferRef file,
                                 MLIRContext *context);
+
+/// Returns the initializers that a model means its callers to override.
+SmallVector<const Initializer *> getOfferedInitializers(const Model &model);
 
 /// Returns a row of the context's table, or null.
 const OnnxOperator *lookupOperator(MLIRContext *context, StringRef domain,

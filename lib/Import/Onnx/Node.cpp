@@ -9,6 +9,7 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace mlir::mx::importer;
@@ -19,10 +20,12 @@ static constexpr StringLiteral kAttributesAttr = "mx.attributes";
 
 Node::Node(Importer &importer, Block *block, const GraphNode &source,
            Cursor &cursor)
-    : OnnxNode(NameLoc::get(source.name), block, block->end()),
+    : OnnxNode(UnknownLoc::get(source.name.getContext()), block, block->end()),
       importer(importer), source(source), cursor(cursor),
+      visible(importer.caller ? *importer.caller : source),
       inputs(importer.lookup(source.inputs)),
       attributesRead(source.attributes.size()) {
+  setLoc(NameLoc::get(visible.name));
   while (!inputs.empty() && !inputs.back().declared)
     inputs.pop_back();
 }
@@ -39,7 +42,8 @@ LogicalResult Node::import() {
     return refuse() << "the import failed";
   if (hasFailed() || failed(checkOutputs()))
     return failure();
-  tagOps(previous);
+  if (&visible == &source)
+    tagOps(previous);
   return success();
 }
 
@@ -50,6 +54,13 @@ LogicalResult Node::importAs(StringRef name, ArrayRef<Value> tensors) {
     return tensor ? inherit(tensor) : OnnxValue();
   });
   return lookupOperator(getContext(), "", name)->import(*this);
+}
+
+Value Node::buildAs(StringRef name, ArrayRef<Value> tensors) {
+  llvm::SaveAndRestore own(inputs);
+  if (failed(importAs(name, tensors)))
+    return {};
+  return std::exchange(outputs, {}).front().tensor;
 }
 
 void Node::tagOps(Operation *previous) {
@@ -73,7 +84,11 @@ void Node::tagOps(Operation *previous) {
 }
 
 std::string Node::describe() const {
-  return (source.op->name + " node '" + source.name.getValue() + "': ").str();
+  return (visible.op->name + " node '" + visible.name.getValue() + "': ").str();
+}
+
+void Node::warn(const Twine &message) {
+  importer.warnings.insert(getStringAttr(describe() + message));
 }
 
 InFlightDiagnostic Node::report(Fault fault) {
@@ -128,6 +143,11 @@ LogicalResult Node::checkInputs() {
                       << ", but is "
                       << (input.tensor ? getTypeName(input.declared)
                                        : "a sequence");
+    if (input.presence && letter != 'V') {
+      require(getScalar(input.presence),
+              "input " + Twine(index) + " is an optional without a value");
+      inputs[index].presence = {};
+    }
     if (!StringRef("FNT").contains(letter))
       continue;
     if (shared && shared != input.declared)
@@ -254,6 +274,13 @@ const Graph *Node::getGraph(StringRef name) {
   return nullptr;
 }
 
+std::optional<Port> Node::getPort(StringRef name) {
+  const NodeAttribute *attribute = findAttribute(name);
+  if (attribute && !attribute->type)
+    refuse() << "the attribute '" << name << "' must be a type";
+  return attribute ? attribute->type : std::nullopt;
+}
+
 void Node::disregard(ArrayRef<StringRef> names) {
   for (StringRef name : names)
     findAttribute(name);
@@ -265,6 +292,20 @@ void Node::disregard(ArrayRef<StringRef> names) {
 
 bool Node::hasOutput(size_t index) const {
   return index < source.outputs.size() && source.outputs[index] != kOmitted;
+}
+
+bool Node::isUsed(size_t index) const {
+  return hasOutput(index) &&
+         cursor.graph.lastUses.contains(source.outputs[index]);
+}
+
+void Node::bindOutputs(const Values &values) {
+  hasBoundOutputs = true;
+  for (auto [id, value] : llvm::zip(source.outputs, values))
+    if (id != kOmitted)
+      importer[id] = value;
+  if (values.size() < source.outputs.size())
+    refuse() << "output " << values.size() << " is not supported";
 }
 
 OnnxValue Node::inherit(Value tensor) const {

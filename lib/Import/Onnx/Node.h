@@ -33,6 +33,8 @@ public:
   LogicalResult import();
   /// Goes on as ONNX's operator `name`, with other inputs, which may be null.
   LogicalResult importAs(StringRef name, ArrayRef<Value> tensors);
+  /// Likewise, but returns the first output. Fails with null.
+  Value buildAs(StringRef name, ArrayRef<Value> tensors);
 
   //===--- Inputs ---------------------------------------------------------===//
 
@@ -73,6 +75,8 @@ public:
   Type getDataType(StringRef name, std::optional<int64_t> fallback);
   /// Fails with null.
   const Graph *getGraph(StringRef name);
+  /// Reads an attribute that is a type.
+  std::optional<Port> getPort(StringRef name);
   /// Accepts attributes that have no bearing on the results.
   void disregard(ArrayRef<StringRef> names);
 
@@ -109,14 +113,19 @@ public:
   InFlightDiagnostic report(Fault fault);
   InFlightDiagnostic refuse() override { return report(Fault::Refusal); }
   InFlightDiagnostic mismatch() { return report(Fault::Mismatch); }
+  void warn(const Twine &message);
   bool hasFailed() const { return importer.error.has_value(); }
 
   //===--- Outputs --------------------------------------------------------===//
 
   size_t getNumOutputs() const { return source.outputs.size(); }
   bool hasOutput(size_t index) const;
+  /// Whether a later node or the graph's caller takes an output.
+  bool isUsed(size_t index) const;
   LogicalResult setOutputs(ValueRange values) override;
   LogicalResult setOnnxOutputs(Values values);
+  /// Binds the outputs now, for an operator that imports what follows it.
+  void bindOutputs(const Values &values);
   /// Pairs a result with the declared type that it inherits.
   OnnxValue inherit(Value tensor) const;
 
@@ -135,6 +144,8 @@ private:
   void tagOps(Operation *previous);
   std::string describe() const;
 
+  /// The node that users know this one as.
+  const GraphNode &visible;
   Values inputs, outputs;
   /// The type that the inputs marked `F`, `N` or `T` share.
   Type shared;
@@ -156,6 +167,9 @@ public:
   /// A dot in `name` ends the domain. See `OnnxOperator` for the rest.
   void add(StringRef name, StringRef inputs,
            std::function<LogicalResult(Node &)> import, StringRef limits = "");
+  /// Adds an operator that is a function of others, in ONNX's text syntax from
+  /// the list of attributes on.
+  void define(StringRef name, StringRef inputs, StringRef function);
 
 private:
   MLIRContext *context;
@@ -163,21 +177,29 @@ private:
 
 void addActivationOperators(OperatorTable &table);
 void addArithmeticOperators(OperatorTable &table);
+void addBitwiseOperators(OperatorTable &table);
 void addContractionOperators(OperatorTable &table);
 void addConvolutionOperators(OperatorTable &table);
+void addFunctionOperators(OperatorTable &table);
 void addGatherOperators(OperatorTable &table);
-void addIfOperator(OperatorTable &table);
+void addIfOperators(OperatorTable &table);
 void addLayoutOperators(OperatorTable &table);
 void addLoopOperators(OperatorTable &table);
+void addMachineLearningOperators(OperatorTable &table);
 void addNormalizationOperators(OperatorTable &table);
 void addPoolingOperators(OperatorTable &table);
 void addQuantizedOperators(OperatorTable &table);
+void addRandomOperators(OperatorTable &table);
 void addRecurrentOperators(OperatorTable &table);
 void addReductionOperators(OperatorTable &table);
+void addResizeOperators(OperatorTable &table);
+void addSamplingOperators(OperatorTable &table);
 void addScatterOperators(OperatorTable &table);
+void addSelectionOperators(OperatorTable &table);
 void addSequenceOperators(OperatorTable &table);
 void addShapeOperators(OperatorTable &table);
 void addSignalOperators(OperatorTable &table);
+void addTransformerOperators(OperatorTable &table);
 
 } // namespace mlir::mx::importer
 

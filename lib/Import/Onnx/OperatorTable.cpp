@@ -45,12 +45,34 @@ const OnnxOperator *importer::lookupOperator(MLIRContext *context,
   return found == operators.end() ? nullptr : &found->second;
 }
 
+SmallVector<StringRef> mx::getOnnxOperatorNames(MLIRContext *context) {
+  return llvm::map_to_vector(
+      Rows::get(context).operators,
+      [](const auto &entry) -> StringRef { return entry.second.name; });
+}
+
 void mx::printOnnxOperators(MLIRContext *context, raw_ostream &os) {
-  os << "| Operator | Limits |\n|---|---|\n";
-  for (const OnnxOperator &row :
-       llvm::make_second_range(Rows::get(context).operators))
-    os << "| `" << row.domain << (row.domain.empty() ? "" : ".") << row.name
-       << "` | " << row.limits << (row.limits.empty() ? "|\n" : " |\n");
+  constexpr size_t kLineWidth = 88;
+  auto rows = llvm::make_second_range(Rows::get(context).operators);
+  std::optional<StringRef> domain;
+  size_t column = 0;
+  for (const OnnxOperator &row : rows) {
+    if (domain != row.domain) {
+      os << (domain ? "\n\n" : "") << "### "
+         << (row.domain.empty() ? "ai.onnx" : row.domain) << '\n';
+      domain = row.domain;
+      column = kLineWidth;
+    }
+    size_t width = row.name.size() + 3;
+    bool breaks = column + width > kLineWidth;
+    column = width + (breaks ? 0 : column);
+    os << (breaks ? "\n`" : " `") << row.name << '`';
+  }
+  os << "\n\n### Limits of operators\n\n| Operator | Limits |\n|---|---|\n";
+  for (const OnnxOperator &row : rows)
+    if (!row.limits.empty())
+      os << "| `" << row.domain << (row.domain.empty() ? "" : ".") << row.name
+         << "` | " << row.limits << " |\n";
 }
 
 void OperatorTable::add(StringRef name, StringRef inputs,
@@ -71,13 +93,19 @@ void OperatorTable::add(StringRef name, StringRef inputs,
 void mx::registerOnnxOperators(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, BuiltinDialect *) {
     OperatorTable table(context);
-    for (auto add :
-         {addActivationOperators, addArithmeticOperators,
-          addContractionOperators, addConvolutionOperators, addGatherOperators,
-          addIfOperator, addLayoutOperators, addLoopOperators,
-          addNormalizationOperators, addPoolingOperators, addQuantizedOperators,
-          addRecurrentOperators, addReductionOperators, addScatterOperators,
-          addSequenceOperators, addShapeOperators, addSignalOperators})
+    for (auto add : {addActivationOperators,      addArithmeticOperators,
+                     addBitwiseOperators,         addContractionOperators,
+                     addConvolutionOperators,     addFunctionOperators,
+                     addGatherOperators,          addIfOperators,
+                     addLayoutOperators,          addLoopOperators,
+                     addMachineLearningOperators, addNormalizationOperators,
+                     addPoolingOperators,         addQuantizedOperators,
+                     addRandomOperators,          addRecurrentOperators,
+                     addReductionOperators,       addResizeOperators,
+                     addSamplingOperators,        addScatterOperators,
+                     addSelectionOperators,       addSequenceOperators,
+                     addShapeOperators,           addSignalOperators,
+                     addTransformerOperators})
       add(table);
   });
 }

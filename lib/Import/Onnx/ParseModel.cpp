@@ -76,6 +76,10 @@ llvm::Error importer::parseModel(llvm::MemoryBufferRef file,
   if (bytes.starts_with("version https://git-lfs"))
     return llvm::createStringError(
         "the file is a Git LFS pointer, not an ONNX model; run `git lfs pull`");
+  if (bytes.substr(4).starts_with("ORTM"))
+    return llvm::createStringError(
+        "the file is in ONNX Runtime's own format, .ort; use the .onnx file "
+        "that it was converted from");
 
   Census census;
   CodedInputStream wire(bytes.bytes_begin(), bytes.size());
@@ -142,8 +146,8 @@ llvm::Expected<OnnxContents> mx::listOnnxContents(llvm::MemoryBufferRef file) {
       contents.weights.push_back(tensor.name());
   }
   for (const onnx::ValueInfoProto &input : model.graph().input())
-    if (!stored.contains(input.name()))
-      contents.inputs.push_back(input.name());
+    (stored.contains(input.name()) ? contents.overridable : contents.inputs)
+        .push_back(input.name());
   for (const onnx::TensorProto *tensor : getTensors(model)) {
     if (tensor->data_location() != onnx::TensorProto::EXTERNAL)
       continue;

@@ -9,7 +9,7 @@
 
 #include "Model.h"
 #include "mx/Support/Constants.h"
-#include "onnx-ml.pb.h"
+#include "onnx/onnx-ml.pb.h"
 #include "llvm/ADT/StringMap.h"
 
 namespace mlir::mx::importer {
@@ -18,6 +18,11 @@ using NodeProtos = google::protobuf::RepeatedPtrField<onnx::NodeProto>;
 
 /// Parses a model, unless it is beyond the limits of size and nesting.
 llvm::Error parseModel(llvm::MemoryBufferRef file, onnx::ModelProto &model);
+
+/// Returns the nodes that `call` stands for, if it calls `function`. Their own
+/// values are numbered from `numValues` on, which goes up.
+llvm::Expected<Graph> readCall(const onnx::FunctionProto &function,
+                               const GraphNode &call, ValueId &numValues);
 
 /// Visits `nodes`, and the nodes of their subgraphs.
 void walkNodes(const NodeProtos &nodes,

@@ -64,6 +64,8 @@ public:
   }
 
   Expected<Model> read();
+  Expected<Graph> readCall(const onnx::FunctionProto &function,
+                           const GraphNode &call, ValueId &numValues);
 
 private:
   const onnx::FunctionProto *findFunction(const onnx::NodeProto &node) const;
@@ -78,6 +80,7 @@ private:
                    const Frame &caller, Graph &graph);
   Expected<NodeAttribute> readAttribute(const AttributeProto &source,
                                         const Scope &scope);
+  Port readType(StringRef name, const onnx::TypeProto &source);
   Expected<Port> readPort(const onnx::ValueInfoProto &source, bool isInput);
   DictionaryAttr readMetadata();
 
@@ -129,6 +132,11 @@ Error ModelReader::checkOperators() const {
     if (uses.second > 1)
       os << " and " << uses.second - 1 << " more";
   }
+  if (llvm::is_contained(
+          llvm::make_first_range(llvm::make_first_range(missing)),
+          "com.microsoft.nchwc"))
+    os << "\nONNX Runtime laid it out for one processor. Use the original, or "
+          "save it again at the level ORT_ENABLE_EXTENDED";
   return createStringError(message);
 }
 
@@ -196,22 +204,25 @@ Error ModelReader::readGraph(const onnx::GraphProto &source, Scope scope,
             define(scope, tensor.name(), graph.initializers.back().id))
       return error;
   }
-  // Old exporters list each initializer as an input too.
+  // An initializer may be listed as an input too.
   ValueId firstInput = model.numValues;
+  bool isMain = &graph == &model.graph;
   for (const onnx::ValueInfoProto &input : source.input()) {
     if (input.name().empty())
       return createStringError("an input of the graph has no name");
+    Port port = readType(input.name(), input.type());
     auto stored = scope.ids.find(input.name());
-    if (stored != scope.ids.end() && stored->second < firstInput)
+    if (stored != scope.ids.end() && stored->second < firstInput) {
+      graph.initializers[stored->second - graph.initializers.front().id].port =
+          port;
       continue;
+    }
     if (Error error = define(scope, input.name(), graph.inputs.emplace_back()))
       return error;
-    if (&graph != &model.graph)
-      continue;
-    Expected<Port> port = readPort(input, /*isInput=*/true);
-    if (!port)
-      return port.takeError();
-    model.inputs.push_back(*port);
+    if (Error error = isMain ? readPort(input, /*isInput=*/true).takeError()
+                             : Error::success())
+      return error;
+    graph.ports.push_back(port);
   }
   if (Error error = readNodes(source.node(), scope, graph))
     return error;
@@ -385,30 +396,32 @@ Expected<NodeAttribute> ModelReader::readAttribute(const AttributeProto &source,
     attribute.graph = std::move(graph);
     break;
   }
+  case AttributeProto::TYPE_PROTO:
+    attribute.type = readType(source.name(), source.tp());
+    break;
   default:
     break;
   }
   return attribute;
 }
 
-Expected<Port> ModelReader::readPort(const onnx::ValueInfoProto &source,
-                                     bool isInput) {
-  auto refuse = [&](const Twine &message) {
-    return createStringError((isInput ? "input '" : "output '") +
-                             source.name() + "': " + message);
-  };
-  Port port{b.getStringAttr(source.name())};
-  if (!source.type().has_tensor_type() &&
-      source.type().value_case() != onnx::TypeProto::VALUE_NOT_SET)
-    return refuse("only tensors are supported, not sequences, maps, optionals "
-                  "or sparse tensors");
-  const onnx::TypeProto::Tensor &type = source.type().tensor_type();
-  if (isInput || type.elem_type() != onnx::TensorProto::UNDEFINED) {
-    Expected<Type> declared = getDeclaredType(b.getContext(), type.elem_type());
-    if (!declared)
-      return refuse(toString(declared.takeError()));
-    port.declared = *declared;
-  }
+/// Returns the type of the tensors in an optional or a sequence, or else
+/// `type`.
+static const onnx::TypeProto &unwrap(const onnx::TypeProto &type, Port &port) {
+  port.isOptional = type.has_optional_type();
+  const onnx::TypeProto &inner =
+      port.isOptional ? type.optional_type().elem_type() : type;
+  port.isSequence = inner.has_sequence_type();
+  return port.isSequence ? inner.sequence_type().elem_type() : inner;
+}
+
+/// Reads as much of a type as mx has words for.
+Port ModelReader::readType(StringRef name, const onnx::TypeProto &source) {
+  Port port{b.getStringAttr(name)};
+  const onnx::TypeProto::Tensor &type = unwrap(source, port).tensor_type();
+  port.declared = llvm::expectedToOptional(
+                      getDeclaredType(b.getContext(), type.elem_type()))
+                      .value_or(Type());
   if (!type.has_shape())
     return port;
   SmallVector<Attribute> shape;
@@ -421,6 +434,25 @@ Expected<Port> ModelReader::readPort(const onnx::ValueInfoProto &source,
       shape.push_back(b.getUnitAttr());
   }
   port.shape = b.getArrayAttr(shape);
+  return port;
+}
+
+Expected<Port> ModelReader::readPort(const onnx::ValueInfoProto &source,
+                                     bool isInput) {
+  auto refuse = [&](const Twine &message) {
+    return createStringError((isInput ? "input '" : "output '") +
+                             source.name() + "': " + message);
+  };
+  Port port = readType(source.name(), source.type());
+  const onnx::TypeProto &type = unwrap(source.type(), port);
+  if (port.isSequence || (!type.has_tensor_type() &&
+                          type.value_case() != onnx::TypeProto::VALUE_NOT_SET))
+    return refuse(
+        "only tensors are supported, not sequences, maps or sparse tensors");
+  int element = type.tensor_type().elem_type();
+  if (!port.declared && (isInput || element != onnx::TensorProto::UNDEFINED))
+    return refuse(
+        toString(getDeclaredType(b.getContext(), element).takeError()));
   return port;
 }
 
@@ -464,7 +496,30 @@ Expected<Model> ModelReader::read() {
     model.outputs.push_back(*port);
   }
   model.metadata = readMetadata();
+  model.irVersion = proto.ir_version();
   return std::move(model);
+}
+
+Expected<Graph> ModelReader::readCall(const onnx::FunctionProto &function,
+                                      const GraphNode &call,
+                                      ValueId &numValues) {
+  Graph graph;
+  model.numValues = numValues;
+  llvm::copy_if(call.outputs, std::back_inserter(graph.outputs),
+                [](ValueId id) { return id != kOmitted; });
+  if (Error error = inlineCall(function, call, Frame(), graph))
+    return error;
+  if (Error error = schedule(graph))
+    return error;
+  numValues = model.numValues;
+  return graph;
+}
+
+Expected<Graph> importer::readCall(const onnx::FunctionProto &function,
+                                   const GraphNode &call, ValueId &numValues) {
+  return ModelReader(onnx::ModelProto::default_instance(), /*path=*/"",
+                     call.name.getContext())
+      .readCall(function, call, numValues);
 }
 
 Expected<Model> importer::readModel(llvm::MemoryBufferRef file,

@@ -25,24 +25,33 @@ static_assert(std::endian::native == std::endian::little,
 /// Tied weights share bytes, but a small file must not fill the memory.
 static constexpr uint64_t kMaxReadsPerByte = 16;
 
+static SmallVector<std::pair<int, Type>, 13> listTypes(MLIRContext *context) {
+  Builder b(context);
+  return {{TensorProto::FLOAT, b.getF32Type()},
+          {TensorProto::DOUBLE, b.getF64Type()},
+          {TensorProto::FLOAT16, b.getF16Type()},
+          {TensorProto::BFLOAT16, b.getBF16Type()},
+          {TensorProto::BOOL, b.getI1Type()},
+          {TensorProto::INT8, b.getI8Type()},
+          {TensorProto::INT16, b.getI16Type()},
+          {TensorProto::INT32, b.getI32Type()},
+          {TensorProto::INT64, b.getI64Type()},
+          {TensorProto::UINT8, b.getIntegerType(8, /*isSigned=*/false)},
+          {TensorProto::UINT16, b.getIntegerType(16, /*isSigned=*/false)},
+          {TensorProto::UINT32, b.getIntegerType(32, /*isSigned=*/false)},
+          {TensorProto::UINT64, b.getIntegerType(64, /*isSigned=*/false)}};
+}
+
+int importer::getDataTypeNumber(Type declared) {
+  for (auto [number, type] : listTypes(declared.getContext()))
+    if (type == declared)
+      return number;
+  return TensorProto::UNDEFINED;
+}
+
 llvm::Expected<Type> importer::getDeclaredType(MLIRContext *context,
                                                int64_t dataType) {
-  Builder b(context);
-  const std::pair<int, Type> types[] = {
-      {TensorProto::FLOAT, b.getF32Type()},
-      {TensorProto::DOUBLE, b.getF64Type()},
-      {TensorProto::FLOAT16, b.getF16Type()},
-      {TensorProto::BFLOAT16, b.getBF16Type()},
-      {TensorProto::BOOL, b.getI1Type()},
-      {TensorProto::INT8, b.getI8Type()},
-      {TensorProto::INT16, b.getI16Type()},
-      {TensorProto::INT32, b.getI32Type()},
-      {TensorProto::INT64, b.getI64Type()},
-      {TensorProto::UINT8, b.getIntegerType(8, /*isSigned=*/false)},
-      {TensorProto::UINT16, b.getIntegerType(16, /*isSigned=*/false)},
-      {TensorProto::UINT32, b.getIntegerType(32, /*isSigned=*/false)},
-      {TensorProto::UINT64, b.getIntegerType(64, /*isSigned=*/false)}};
-  for (auto [number, type] : types)
+  for (auto [number, type] : listTypes(context))
     if (number == dataType)
       return type;
   bool isKnown =

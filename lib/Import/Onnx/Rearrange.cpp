@@ -101,6 +101,15 @@ Value importer::reshape(Node &node, Value tensor, ArrayRef<Expr> shape) {
                                        node.getFoldResults(shape));
 }
 
+Shape importer::splitAround(ArrayRef<Expr> shape, Expr axis) {
+  Shape split(3, 1);
+  for (auto [dim, size] : llvm::enumerate(shape))
+    for (auto [part, isIn] :
+         llvm::zip(split, Shape{axis > dim, axis == dim, axis < dim}))
+      part = part * select(isIn, size, 1);
+  return split;
+}
+
 Shape importer::removeSizes(ArrayRef<Expr> shape, ArrayRef<Expr> mask,
                             size_t count) {
   Shape result(shape.size() - std::min(count, shape.size()), 1);
@@ -221,12 +230,59 @@ Value Box::insert(Value part) const {
       node.getFoldResults(sizes), node.getFoldResults(strides));
 }
 
-Value importer::concat(Node &node, ValueRange tensors, int64_t axis) {
+/// ONNX Runtime and PyTorch pass over an empty tensor whatever its shape, as a
+/// cache has before its first step. Returns tensors whose shapes must agree.
+static SmallVector<Value> fitEmptyTensors(Node &node, ValueRange given,
+                                          int64_t axis) {
+  SmallVector<Value> tensors = llvm::filter_to_vector(given, [&](Value t) {
+    return axis < getRank(t) ? !node.getSize(t, axis).is(0)
+                             : !hasNoElements(node.getShape(t));
+  });
+  if (tensors.empty())
+    return given;
+  int64_t rank = getRank(tensors.front());
+  if (axis >= rank ||
+      llvm::any_of(tensors, [&](Value t) { return getRank(t) != rank; }))
+    return given;
+
+  // A tensor of known length is taken at its word, and so is a static size.
+  Shape common = node.getShape(tensors.back());
+  for (bool isTrusted : {false, true}) {
+    for (Value tensor : llvm::reverse(tensors)) {
+      Shape own = node.getShape(tensor);
+      if (own[axis].getInt().has_value() != isTrusted)
+        continue;
+      Expr counts = isTrusted ? Expr(true) : product(own) > 0;
+      for (auto [size, other] : llvm::zip(common, own))
+        if (!size.getInt())
+          size = other.getInt() ? other : select(counts, other, size);
+    }
+  }
+  for (Value &tensor : tensors) {
+    Shape own = node.getShape(tensor);
+    common[axis] = own[axis];
+    if (own[axis].getInt() || isSame(own, common))
+      continue;
+    Expr isEmpty = product(own) == 0, fits = true;
+    for (auto [dim, size, wanted] : llvm::enumerate(own, common)) {
+      node.require(isEmpty | (size == wanted),
+                   "the sizes of dimension " + Twine(dim) + " differ");
+      fits = fits & (size == wanted);
+    }
+    common[axis] = select(fits, own[axis], 0);
+    tensor = reshape(node, tensor, common);
+  }
+  return tensors;
+}
+
+Value importer::concat(Node &node, ValueRange given, int64_t axis) {
+  SmallVector<Value> tensors = fitEmptyTensors(node, given, axis);
   Shape shape = node.getShape(tensors.front());
   Expr total = 0;
   SmallVector<Value> parts;
   for (Value tensor : tensors) {
-    if (failed(node.requireRank(tensor, shape.size(), shape.size(),
+    if (failed(node.requireAxis(axis, shape.size())) ||
+        failed(node.requireRank(tensor, shape.size(), shape.size(),
                                 "a tensor to be joined")))
       return {};
     for (auto [dim, size] : llvm::enumerate(node.getShape(tensor))) {

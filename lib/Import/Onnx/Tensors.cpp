@@ -35,6 +35,14 @@ Expr importer::extract(Node &node, Value tensor, ArrayRef<Expr> indexes) {
       tensor::ExtractOp::create(node, tensor, node.getValues(indexes)));
 }
 
+Value importer::insert(Node &node, Value tensor, ArrayRef<Expr> indexes,
+                       Expr element) {
+  Type type = getElementType(tensor);
+  return tensor::InsertOp::create(
+      node, convert(node, element, type).materialize(node, type), tensor,
+      node.getValues(indexes));
+}
+
 Value importer::empty(Node &node, ArrayRef<Expr> shape, Type element) {
   return tensor::EmptyOp::create(node, node.getFoldResults(shape), element);
 }
@@ -84,6 +92,15 @@ static Value getSplat(Node &node, Value tensor) {
   return arith::ConstantOp::create(node, data->getElement(0));
 }
 
+std::optional<Expr> importer::getUniformElement(Node &node, Value tensor) {
+  while (isa_and_nonnull<tensor::CastOp, tensor::CollapseShapeOp,
+                         tensor::ExpandShapeOp>(tensor.getDefiningOp()))
+    tensor = tensor.getDefiningOp()->getOperand(0);
+  auto fill = tensor.getDefiningOp<linalg::FillOp>();
+  Value scalar = fill ? fill.getInputs().front() : getSplat(node, tensor);
+  return scalar ? std::optional(Expr(node, scalar)) : std::nullopt;
+}
+
 Value importer::map(Node &node, ArrayRef<Expr> shape,
                     ArrayRef<Operand> operands, ScalarFn body) {
   // A constant that is the same everywhere goes into the body, where it folds.
@@ -113,6 +130,25 @@ Value importer::generate(Node &node, ArrayRef<Expr> shape, ScalarFn body) {
       indexes.push_back(shape[dim].is(1) ? 0 : getLoopIndex(node, dim));
     return body(indexes);
   });
+}
+
+Value importer::convertElements(Node &node, Value tensor, Type type) {
+  if (getElementType(tensor) == type)
+    return tensor;
+  return elementwise(node, tensor,
+                     [&](Elements in) { return convert(node, in[0], type); });
+}
+
+Value importer::storeFloats(Node &node, ArrayRef<int64_t> shape,
+                            ArrayRef<double> numbers, Type element) {
+  auto store = [&]<typename Real>(ArrayRef<Real> reals) -> Value {
+    return arith::ConstantOp::create(
+        node, mx::getConstantAttr(RankedTensorType::get(shape, element),
+                                  {reinterpret_cast<const char *>(reals.data()),
+                                   reals.size() * sizeof(Real)}));
+  };
+  return element.isF64() ? store(numbers)
+                         : store(ArrayRef(llvm::to_vector_of<float>(numbers)));
 }
 
 //===----------------------------------------------------------------------===//
@@ -286,6 +322,44 @@ Value importer::reduceKeepingDims(Node &node, Value tensor,
   return reshape(node, reduce(node, tensor, axes, kind), shape);
 }
 
+Value importer::reduceWindows(Node &node, ArrayRef<Expr> shape,
+                              ArrayRef<Expr> window, Reduction kind,
+                              Type element, ScalarFn body) {
+  int64_t rank = shape.size(), numLoops = rank + window.size();
+  Value init = fill(node, shape, getNeutral(node, kind, element), element);
+  // As in upstream's pooling ops, an operand that is not read sizes the window.
+  Operand extent{empty(node, window, element),
+                 getProjection(node, numLoops, getRange(rank, numLoops))};
+  return accumulate(node,
+                    {init, getProjection(node, numLoops, getRange(0, rank))},
+                    extent, [&](Elements in) {
+                      Shape at;
+                      for (int64_t loop : llvm::seq(numLoops))
+                        at.push_back(getLoopIndex(node, loop));
+                      return combine(kind, in.back(), body(at));
+                    });
+}
+
+Value importer::scanMiddleAxis(Node &node, Value tensor, Reduction kind,
+                               bool isExclusive, bool isReverse) {
+  Shape shape = node.getShape(tensor);
+  Type element = getElementType(tensor);
+  Value inits[] = {empty(node, shape, element),
+                   fill(node, {shape[0], shape[2]},
+                        getNeutral(node, kind, element), element)};
+  auto advance = [&](Expr step, ValueRange state) -> SmallVector<Value> {
+    Expr position = isReverse ? shape[1] - 1 - step : step;
+    Value next = elementwise(
+        node, {state[1], Box(node, tensor).pick(1, position).extract()},
+        [&](Elements in) { return combine(kind, in[0], in[1]); });
+    return {Box(node, state[0])
+                .pick(1, position)
+                .insert(isExclusive ? state[1] : next),
+            next};
+  };
+  return repeat(node, shape[1], inits, advance).front();
+}
+
 Value importer::average(Node &node, Value tensor, ArrayRef<int64_t> axes) {
   Expr count = 1;
   for (int64_t axis : axes)
@@ -311,28 +385,71 @@ void importer::requireAll(Node &node, Value tensor,
   node.require(node.getScalar(anyFails) == 0, message);
 }
 
+//===----------------------------------------------------------------------===//
+// Loops
+//===----------------------------------------------------------------------===//
+
+static void keepSizes(Node &node, ValueRange values, ValueRange inits) {
+  for (auto [value, init] : llvm::zip_equal(values, inits))
+    if (isa<TensorType>(init.getType()))
+      node.assumeShape(value, node.getShape(init));
+}
+
+/// Ends `block` with what `body` makes of `state`, in a scope of its own.
+static void buildYield(Node &node, Block *block, ValueRange state,
+                       ValueRange inits, StateFn body) {
+  OpBuilder::InsertionGuard guard(node);
+  Facts::ScopeTy scope(node.importer.facts);
+  node.setInsertionPointToEnd(block);
+  keepSizes(node, state, inits);
+  SmallVector<Value> results = body(state);
+  for (auto [result, init] : llvm::zip_equal(results, inits))
+    result = castTo(node, result, init.getType());
+  scf::YieldOp::create(node, results);
+}
+
 SmallVector<Value>
 importer::repeat(Node &node, Expr count, ValueRange inits,
                  function_ref<SmallVector<Value>(Expr, ValueRange)> body) {
   SmallVector<Value> bounds = node.getValues({0, count, 1});
   auto loop = scf::ForOp::create(node, bounds[0], bounds[1], bounds[2], inits);
-  auto keepSizes = [&](ValueRange tensors) {
-    for (auto [tensor, init] : llvm::zip(tensors, inits))
-      node.assumeShape(tensor, node.getShape(init));
-  };
+  buildYield(node, loop.getBody(), loop.getRegionIterArgs(), inits,
+             [&](ValueRange state) {
+               node.importer.facts.insert(
+                   loop.getInductionVar(),
+                   {nullptr, getAsOpFoldResult(bounds[1])});
+               return body({node, loop.getInductionVar()}, state);
+             });
+  keepSizes(node, loop.getResults(), inits);
+  return loop.getResults();
+}
+
+SmallVector<Value>
+importer::repeatWhile(Node &node, ValueRange inits,
+                      function_ref<Expr(ValueRange)> condition, StateFn body) {
+  auto loop =
+      scf::WhileOp::create(node, inits.getTypes(), inits, nullptr, nullptr);
   {
     OpBuilder::InsertionGuard guard(node);
     Facts::ScopeTy scope(node.importer.facts);
-    node.setInsertionPointToEnd(loop.getBody());
-    node.importer.facts.insert(loop.getInductionVar(),
-                               {nullptr, getAsOpFoldResult(bounds[1])});
-    keepSizes(loop.getRegionIterArgs());
-    SmallVector<Value> results =
-        body({node, loop.getInductionVar()}, loop.getRegionIterArgs());
-    for (auto [result, init] : llvm::zip(results, inits))
-      result = castTo(node, result, init.getType());
-    scf::YieldOp::create(node, results);
+    node.setInsertionPointToEnd(loop.getBeforeBody());
+    ValueRange state = loop.getBeforeArguments();
+    scf::ConditionOp::create(
+        node, condition(state).materialize(node, node.getI1Type()), state);
   }
-  keepSizes(loop.getResults());
+  buildYield(node, loop.getAfterBody(), loop.getAfterArguments(), inits, body);
+  keepSizes(node, loop.getResults(), inits);
   return loop.getResults();
+}
+
+SmallVector<Value> importer::updateIf(Node &node, Expr condition,
+                                      ValueRange state, StateFn body) {
+  auto branch = scf::IfOp::create(node, state.getTypes(),
+                                  condition.materialize(node, node.getI1Type()),
+                                  /*withElseRegion=*/true);
+  buildYield(node, branch.thenBlock(), state, state, body);
+  buildYield(node, branch.elseBlock(), state, state,
+             [](ValueRange same) { return llvm::to_vector(same); });
+  keepSizes(node, branch.getResults(), state);
+  return branch.getResults();
 }

@@ -32,6 +32,12 @@ Expr getLoopIndex(Node &node, int64_t loop);
 /// Reads an element whose indexes are known to be in bounds.
 Expr extract(Node &node, Value tensor, ArrayRef<Expr> indexes);
 
+/// Replaces an element whose indexes are known to be in bounds.
+Value insert(Node &node, Value tensor, ArrayRef<Expr> indexes, Expr element);
+
+/// Returns the scalar that a tensor is known to hold everywhere.
+std::optional<Expr> getUniformElement(Node &node, Value tensor);
+
 //===--- Making tensors ---------------------------------------------------===//
 
 Value empty(Node &node, ArrayRef<Expr> shape, Type element);
@@ -45,6 +51,13 @@ Value map(Node &node, ArrayRef<Expr> shape, ArrayRef<Operand> operands,
 
 /// Computes each element from its indexes.
 Value generate(Node &node, ArrayRef<Expr> shape, ScalarFn body);
+
+/// Converts each element. `type` may be unsigned, as ONNX declares it.
+Value convertElements(Node &node, Value tensor, Type type);
+
+/// Builds a constant of the float type `element`.
+Value storeFloats(Node &node, ArrayRef<int64_t> shape, ArrayRef<double> numbers,
+                  Type element);
 
 //===--- Broadcasting -----------------------------------------------------===//
 
@@ -84,6 +97,15 @@ Value reduce(Node &node, Value tensor, ArrayRef<int64_t> axes, Reduction kind);
 Value reduceKeepingDims(Node &node, Value tensor, ArrayRef<int64_t> axes,
                         Reduction kind);
 
+/// Reduces what `body` computes from the indexes of the result, followed by
+/// those of a window.
+Value reduceWindows(Node &node, ArrayRef<Expr> shape, ArrayRef<Expr> window,
+                    Reduction kind, Type element, ScalarFn body);
+
+/// Returns the running results along the middle axis of three.
+Value scanMiddleAxis(Node &node, Value tensor, Reduction kind, bool isExclusive,
+                     bool isReverse = false);
+
 /// Averages along sorted axes, whose sizes become 1.
 Value average(Node &node, Value tensor, ArrayRef<int64_t> axes);
 
@@ -98,6 +120,10 @@ Value castTo(Node &node, Value tensor, Type type);
 
 /// Requires the number of elements to stay the same.
 Value reshape(Node &node, Value tensor, ArrayRef<Expr> shape);
+
+/// Returns the products of the sizes before, at and after an axis, which need
+/// not be known until run time.
+Shape splitAround(ArrayRef<Expr> shape, Expr axis);
 
 /// Drops the `count` sizes that `mask` marks, even if that is known late.
 Shape removeSizes(ArrayRef<Expr> shape, ArrayRef<Expr> mask, size_t count);
@@ -134,17 +160,31 @@ struct Box {
   llvm::SmallBitVector dropped;
 };
 
-/// Requires the other dimensions to agree. Fails with null.
+/// Requires the other dimensions to agree, unless a tensor is empty. Fails with
+/// null.
 Value concat(Node &node, ValueRange tensors, int64_t axis);
 
 /// Pads with a scalar. A negative amount crops.
 Value pad(Node &node, Value tensor, ArrayRef<Expr> low, ArrayRef<Expr> high,
           Expr scalar);
 
+//===--- Loops ------------------------------------------------------------===//
+
+using StateFn = function_ref<SmallVector<Value>(ValueRange)>;
+
 /// Builds an `scf.for` of `count` steps, whose tensors keep their sizes.
 SmallVector<Value>
 repeat(Node &node, Expr count, ValueRange inits,
        function_ref<SmallVector<Value>(Expr, ValueRange)> body);
+
+/// Builds an `scf.while`, whose tensors keep their sizes.
+SmallVector<Value> repeatWhile(Node &node, ValueRange inits,
+                               function_ref<Expr(ValueRange)> condition,
+                               StateFn body);
+
+/// Builds an `scf.if` that gives `state` unless `condition` holds.
+SmallVector<Value> updateIf(Node &node, Expr condition, ValueRange state,
+                            StateFn body);
 
 } // namespace mlir::mx::importer
 

@@ -6,8 +6,6 @@
 
 #include "mx/Target/Library/Interface.h"
 
-#include "mx/Import/Onnx/Import.h"
-#include "mx/Support/Signature.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -143,6 +141,49 @@ readStateSizes(Location loc, const Port &state, ArrayAttr sizes,
   return sources;
 }
 
+/// Links the arguments and results that callers do not see to their ports.
+static LogicalResult readHiddenPorts(func::FuncOp function,
+                                     ModelInterface &interface) {
+  Builder b(function);
+  auto find = [](auto &&ports, StringRef name) -> std::optional<int64_t> {
+    for (auto [index, port] : llvm::enumerate(ports))
+      if (port.name == name)
+        return index;
+    return std::nullopt;
+  };
+  std::vector<Port> given = interface.inputs;
+  llvm::append_range(given, interface.states);
+  for (auto [index, type] : llvm::enumerate(function.getArgumentTypes())) {
+    auto name = function.getArgAttrOfType<StringAttr>(index, kGivenAttr);
+    if (!name)
+      continue;
+    std::optional<int64_t> port = find(given, name);
+    if (!port || !given[*port].defaultValue ||
+        type != RankedTensorType::get({}, b.getI1Type()))
+      return emitError(function.getLoc())
+             << "'" << kGivenAttr << "' needs a tensor<i1>, and an input "
+             << name << " that has a default";
+    interface.argumentPorts[index] = given.size() + interface.givenPorts.size();
+    interface.givenPorts.push_back(*port);
+  }
+  for (auto [index, type] : llvm::enumerate(function.getResultTypes())) {
+    auto name = function.getResultAttrOfType<StringAttr>(index, kRankAttr);
+    if (!name)
+      continue;
+    std::optional<int64_t> port = find(interface.outputs, name);
+    if (!port || type != RankedTensorType::get({}, b.getI64Type()))
+      return emitError(function.getLoc())
+             << "the rank of " << name << " varies, which takes a tensor<i64> "
+             << "and an output that is no state; fix the inputs' shapes with "
+                "--shape";
+    interface.resultPorts[index] = interface.outputs.size() +
+                                   interface.states.size() +
+                                   interface.rankedPorts.size();
+    interface.rankedPorts.push_back(*port);
+  }
+  return success();
+}
+
 FailureOr<ModelInterface> mx::readInterface(ModuleOp module) {
   FailureOr<func::FuncOp> entry = getEntryFunction(module);
   if (failed(entry))
@@ -159,6 +200,8 @@ FailureOr<ModelInterface> mx::readInterface(ModuleOp module) {
     if (failed(port))
       return failure();
     interface.argumentPorts.push_back(interface.inputs.size());
+    if (function.getArgAttrOfType<StringAttr>(index, kGivenAttr))
+      continue;
     auto result = function.getArgAttrOfType<StringAttr>(index, kStateAttr);
     if (result) {
       stateOfResult[result] = stateArguments.size();
@@ -174,6 +217,8 @@ FailureOr<ModelInterface> mx::readInterface(ModuleOp module) {
     if (failed(port))
       return failure();
     interface.resultPorts.push_back(interface.outputs.size());
+    if (function.getResultAttrOfType<StringAttr>(index, kRankAttr))
+      continue;
     auto state = stateOfResult.find(port->name);
     if (state != stateOfResult.end() && stateResults[state->second] < 0)
       stateResults[state->second] = index;
@@ -203,6 +248,8 @@ FailureOr<ModelInterface> mx::readInterface(ModuleOp module) {
     interface.stateSizes.push_back(std::move(*sizes));
   }
 
+  if (failed(readHiddenPorts(function, interface)))
+    return failure();
   if (auto metadata = module->getAttrOfType<DictionaryAttr>(kMetadataAttr))
     readProperties(metadata, "", interface);
   return interface;

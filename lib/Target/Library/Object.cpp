@@ -39,9 +39,27 @@ llvm::Error mx::linkRuntime(llvm::Module &module,
   return llvm::Error::success();
 }
 
+/// Code on x86-64 reaches data within 2 GiB of itself. Where the weights come
+/// near that, they go where only 64-bit addresses are used.
+static void moveLargeData(llvm::Module &module) {
+  constexpr uint64_t kNearBytes = 1 << 30, kLargeBytes = 1 << 12;
+  auto getBytes = [&](llvm::GlobalVariable &global) {
+    return module.getDataLayout().getTypeAllocSize(global.getValueType());
+  };
+  uint64_t total = 0;
+  for (llvm::GlobalVariable &global : module.globals())
+    total += getBytes(global);
+  if (total < kNearBytes || !module.getTargetTriple().isX86())
+    return;
+  for (llvm::GlobalVariable &global : module.globals())
+    if (getBytes(global) >= kLargeBytes)
+      global.setCodeModel(llvm::CodeModel::Large);
+}
+
 llvm::Expected<SmallString<0>> mx::generateCode(llvm::Module &module,
                                                 llvm::TargetMachine &machine,
                                                 llvm::CodeGenFileType type) {
+  moveLargeData(module);
   SmallString<0> code;
   llvm::raw_svector_ostream stream(code);
   llvm::legacy::PassManager passes;

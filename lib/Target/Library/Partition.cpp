@@ -73,10 +73,12 @@ public:
       if (size_t(port) < interface.outputs.size())
         outputs.push_back(getOrigin(value));
 
-    // With one thread, the asynchronous runtime calls the model itself.
+    // With one thread, the asynchronous runtime calls the model itself. Only
+    // that knows which optionals were given, and the ranks that vary.
     SmallVector<Constant *> stages;
     SmallVector<int64_t> results;
-    if (plan.threadEnds.size() > 1) {
+    if (plan.threadEnds.size() > 1 && interface.givenPorts.empty() &&
+        interface.rankedPorts.empty()) {
       size_t begin = 0;
       for (size_t end : plan.threadEnds) {
         llvm::Expected<Constant *> stage =

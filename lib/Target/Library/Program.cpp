@@ -48,6 +48,10 @@ public:
          getIntegers(interface.resultPorts),
          getArray(interface.stateSizes,
                   [&](const auto &sizes) { return getArray(sizes, source); }),
+         getIntegers(interface.givenPorts),
+         b.getInt64(interface.givenPorts.size()),
+         getIntegers(interface.rankedPorts),
+         b.getInt64(interface.rankedPorts.size()),
          llvm::ConstantDataArray::get(b.getContext(), features)}));
   }
 

@@ -15,9 +15,10 @@ using namespace mlir::mx::dataflow;
 Port mx::getValuePort(Value value, const ModelInterface &interface) {
   if (auto argument = dyn_cast<BlockArgument>(value)) {
     size_t port = interface.argumentPorts[argument.getArgNumber()];
-    return port < interface.inputs.size()
-               ? interface.inputs[port]
-               : interface.states[port - interface.inputs.size()];
+    if (port < interface.inputs.size())
+      return interface.inputs[port];
+    if (port -= interface.inputs.size(); port < interface.states.size())
+      return interface.states[port];
   }
   Port port{"", getPortType(getElementTypeOrSelf(value))};
   if (auto tensor = dyn_cast<RankedTensorType>(value.getType()))

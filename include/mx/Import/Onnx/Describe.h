@@ -16,6 +16,7 @@ namespace mlir::mx {
 /// Returns the `inputs` and `outputs` that a model declares, and its metadata
 /// as `properties`, even if it can be imported only with fixed shapes. A port
 /// is its name, its element type and its shape. What is not declared is null.
+/// `overridable` has the ports of initializers, and `optional` names inputs.
 llvm::Expected<llvm::json::Value> describeOnnx(llvm::MemoryBufferRef file,
                                                MLIRContext *context);
 

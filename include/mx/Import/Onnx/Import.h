@@ -11,23 +11,13 @@
 #include "mlir/IR/DialectRegistry.h"
 #include "mlir/IR/OwningOpRef.h"
 #include "mx/Support/Constants.h"
+#include "mx/Support/Signature.h"
 #include "llvm/Support/Error.h"
 #include "llvm/Support/MemoryBufferRef.h"
 
 #include <map>
 
 namespace mlir::mx {
-
-/// On an argument of the entry function that is a weight: its stored value.
-inline constexpr StringLiteral kDefaultAttr = "mx.default";
-
-/// On an argument or result of the entry function: the shape that the file
-/// declares, for display alone. Each element is a size, a name, or `unit`.
-inline constexpr StringLiteral kDeclaredShapeAttr = "mx.declared_shape";
-
-/// On the module: a dictionary of `producer_name`, `graph_name`, `domain`,
-/// `description`, `graph_description`, `version` and the dictionary `custom`.
-inline constexpr StringLiteral kMetadataAttr = "mx.metadata";
 
 struct OnnxImportOptions {
   /// The shapes of inputs, with `ShapedType::kDynamic` for an open size.
@@ -38,6 +28,11 @@ struct OnnxImportOptions {
   /// Names or wildcards. The floating-point weights that they match become
   /// arguments, after the model's own. One that matches nothing is no error.
   SmallVector<std::string> exposedWeights;
+  /// Initializers that become arguments, which a call may omit.
+  SmallVector<std::string> overridable;
+  /// Whether those that the file offers to its callers do too, unless there are
+  /// `exposedWeights`.
+  bool offersInitializers = true;
 
   /// Adds the value of a `--shape` flag, such as `x=?x576`.
   llvm::Error addShape(StringRef flag);
@@ -60,6 +55,8 @@ struct OnnxContents {
   SmallVector<std::string> weights;
   /// The path of each file of external data, under the model's name for it.
   std::map<std::string, std::string> externalFiles;
+  /// The initializers that are also listed as inputs.
+  SmallVector<std::string> overridable;
 };
 
 llvm::Expected<OnnxContents> listOnnxContents(llvm::MemoryBufferRef model);

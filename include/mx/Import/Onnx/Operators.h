@@ -59,7 +59,7 @@ struct OnnxOperator {
   ///
   ///     F  floats     N  numbers    T  any elements
   ///     R  floats     I  integers   A  any elements   B  booleans
-  ///     S  a sequence               V  a tensor or a sequence
+  ///     S  a sequence               V  anything, even an optional
   ///
   /// Inputs of the first row must all have one type, which outputs inherit.
   /// Those after a `?` are optional, and a final `+` repeats the last letter.
@@ -76,6 +76,9 @@ struct OnnxOperator {
 ///       addOnnxOperator(context, {"com.example", "Cube", "F", importCube});
 ///     });
 void addOnnxOperator(MLIRContext *context, OnnxOperator row);
+
+/// Returns the names in the context's table, without their domains.
+SmallVector<StringRef> getOnnxOperatorNames(MLIRContext *context);
 
 /// Prints the context's table in Markdown.
 void printOnnxOperators(MLIRContext *context, raw_ostream &os);

@@ -10,16 +10,9 @@
 #include "mlir/IR/BuiltinOps.h"
 #include "mx/Runtime/Program.h"
 #include "mx/Support/Constants.h"
+#include "mx/Support/Signature.h"
 
 namespace mlir::mx {
-
-/// On an argument of the entry function that is resident state: the name of the
-/// result that becomes its next value.
-inline constexpr StringLiteral kStateAttr = "mx.state";
-
-/// Beside `mx.state`: the sizes of the first value, each a number or a pair
-/// `["input", dim]`. Without it, a dynamic size is 1.
-inline constexpr StringLiteral kStateSizesAttr = "mx.state_sizes";
 
 /// The compiler's form of `mx_port`.
 struct Port {
@@ -38,6 +31,7 @@ struct ModelInterface {
   SmallVector<int64_t> argumentPorts, resultPorts;
   SmallVector<SmallVector<mxrt::SizeSource>> stateSizes;
   SmallVector<std::pair<std::string, std::string>> properties;
+  SmallVector<int64_t> givenPorts, rankedPorts;
 };
 
 /// Reads the interface of a module's entry function, which is still on tensors.

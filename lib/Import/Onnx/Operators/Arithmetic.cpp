@@ -96,7 +96,9 @@ static LogicalResult importPow(Node &node) {
     Expr a = convert(node, x[0], real);
     Expr b = convert(node, {node, x[1].getValue(), hasNoSign}, real);
     Value result = math::PowFOp::create(node, a.getValue(), b.getValue());
-    return convert(node, {node, result}, element);
+    return convert(node, {node, result},
+                   element.isFloat() ? element
+                                     : node.getOnnxInputs().front().declared);
   }));
 }
 
@@ -111,6 +113,13 @@ static LogicalResult importClip(Node &node) {
       return getElementType(x).isFloat() ? node.getFloat(name) : std::nullopt;
     };
     std::optional<Expr> low = getBound("min", 1), high = getBound("max", 2);
+    if (auto real =
+            dyn_cast<FloatType>(node.getOnnxInputs().front().declared)) {
+      double largest =
+          APFloat::getLargest(real.getFloatSemantics()).convertToDouble();
+      low = low.value_or(-largest);
+      high = high.value_or(largest);
+    }
     Expr raised = low ? max(in[0], *low) : in[0];
     return high ? min(raised, *high) : raised;
   }));
@@ -153,8 +162,10 @@ void importer::addArithmeticOperators(OperatorTable &table) {
   table.add("Cosh", "F", unary<math::CoshOp>());
   table.add("Erf", "F", unary<math::ErfOp>());
   table.add("Exp", "F", unary<math::ExpOp>());
+  table.add("Expm1", "F", unary<math::ExpM1Op>());
   table.add("Floor", "F", unary<math::FloorOp>());
   table.add("Log", "F", unary<math::LogOp>());
+  table.add("Log1p", "F", unary<math::Log1pOp>());
   table.add("Round", "F", unary<math::RoundEvenOp>());
   table.add("Sin", "F", unary<math::SinOp>());
   table.add("Sinh", "F", unary<math::SinhOp>());

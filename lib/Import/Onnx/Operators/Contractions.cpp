@@ -34,11 +34,12 @@ static LabelSizes reconcile(Node &node, MutableArrayRef<Term> terms) {
     for (auto [label, size] :
          llvm::zip(term.labels, node.getShape(term.tensor))) {
       Expr &common = sizes.try_emplace(label, size).first->second;
+      bool mustMatch = label >= 0 && ((common != 1) & (size != 1)).is(true);
       common =
-          label < 0 || common.is(1) || size.is(1)
-              ? broadcastShapes(node, {{common}, {size}}).front()
-              : node.requireEqual(common, size,
-                                  "the sizes of '" + Twine(char(label)) + "'");
+          mustMatch
+              ? node.requireEqual(common, size,
+                                  "the sizes of '" + Twine(char(label)) + "'")
+              : broadcastShapes(node, {{common}, {size}}).front();
     }
   }
   for (Term &term : terms) {
@@ -252,7 +253,57 @@ static LogicalResult importEinsum(Node &node) {
   return node.setOutputs(sumProducts(node, rest, result, sizes));
 }
 
+// Gaussian elimination, with the largest element of each column as its pivot.
+static LogicalResult importDet(Node &node) {
+  Value x = node.getInput(0);
+  if (failed(node.requireRank(x, 2, kMaxRank, "X")))
+    return failure();
+  Shape batch = node.getShape(x);
+  Expr columns = batch.pop_back_val();
+  Expr size =
+      node.requireEqual(batch.pop_back_val(), columns, "the matrix's sizes");
+  Expr count = product(batch);
+  Type element = getElementType(x), i64 = node.getI64Type();
+  auto eliminate = [&](Expr step, ValueRange state) -> SmallVector<Value> {
+    auto read = [&](Expr matrix, Expr row, Expr column) {
+      return extract(node, state[0], {matrix, row, column});
+    };
+    auto getMagnitude = [&](Elements at) {
+      return select(at[1] >= step, abs(read(at[0], at[1], step)), 0);
+    };
+    Value largest =
+        reduceWindows(node, count, size, Reduction::Max, element, getMagnitude);
+    Value pivots =
+        reduceWindows(node, count, size, Reduction::Max, i64, [&](Elements at) {
+          Expr isPivot = getMagnitude(at) == extract(node, largest, at[0]);
+          return convert(node, select(isPivot, at[1], step), i64);
+        });
+    auto getPivot = [&](Expr matrix) {
+      return toIndex(extract(node, pivots, matrix));
+    };
+    // The rows up to `step` are not read again, so only that one has to move.
+    Value rest = generate(node, {count, size, size}, [&](Elements at) {
+      Expr pivot = getPivot(at[0]), row = select(at[1] == pivot, step, at[1]);
+      Expr head = read(at[0], pivot, step);
+      return read(at[0], row, at[2]) - read(at[0], row, step) /
+                                           select(head == 0, 1, head) *
+                                           read(at[0], pivot, at[2]);
+    });
+    Value soFar = generate(node, count, [&](Elements at) {
+      Expr pivot = getPivot(at[0]), head = read(at[0], pivot, step);
+      return extract(node, state[1], at[0]) *
+             select(pivot == step, head, -head);
+    });
+    return {rest, soFar};
+  };
+  Value inits[] = {reshape(node, x, {count, size, size}),
+                   fill(node, count, 1, element)};
+  return node.setOutputs(
+      reshape(node, repeat(node, size, inits, eliminate)[1], batch));
+}
+
 void mx::importer::addContractionOperators(OperatorTable &table) {
+  table.add("Det", "F", importDet);
   table.add("Einsum", "N+", importEinsum);
   table.add("Gemm", "NN?N",
             [](Node &node) { return node.setOutputs(buildGemm(node)); });

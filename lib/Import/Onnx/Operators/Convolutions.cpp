@@ -90,14 +90,7 @@ static FailureOr<Window> readWindow(Node &node, int64_t &groups) {
     node.require(node.getSize(w, 0) % groups == 0,
                  "'group' does not divide the first size of W");
 
-  Shape kernel(ArrayRef<Expr>(node.getShape(w)).drop_front(2));
-  if (node.getInts("kernel_shape"))
-    for (auto [size, given] :
-         llvm::zip(kernel,
-                   getWindowAttribute(node, "kernel_shape", kernel.size(), 1)))
-      size =
-          node.requireEqual(size, given, "'kernel_shape' and the sizes of W");
-  Window window(node, kernel);
+  Window window(node, getKernelShape(node, w));
   if (node.hasFailed())
     return failure();
   return window;

@@ -6,6 +6,8 @@
 
 #include "Tensors.h"
 
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+
 #include <numeric>
 
 using namespace mlir;
@@ -33,8 +35,10 @@ static LogicalResult importTranspose(Node &node) {
 }
 
 static LogicalResult importConcat(Node &node) {
-  FailureOr<int64_t> axis =
-      node.getAxis("axis", getRank(node.getInput(0)), std::nullopt);
+  // An empty tensor may have a lower rank than the others.
+  int64_t rank =
+      *llvm::max_element(llvm::map_to_vector(node.getInputs(), getRank));
+  FailureOr<int64_t> axis = node.getAxis("axis", rank, std::nullopt);
   if (failed(axis))
     return failure();
   return node.setOutputs(concat(node, node.getInputs(), *axis));
@@ -88,6 +92,9 @@ static std::pair<Expr, Expr> getSliceRange(Expr size, Expr start, Expr end,
       return min(first, last);
     return clamp(wrap(bound, size), first, last);
   };
+  // To ONNX Runtime, the largest integer is the far end in either direction.
+  Expr isOpen = (end == INT32_MAX) | (end == INT64_MAX);
+  end = select(isOpen & !isForward, -kMaxElements, end);
   start = place(start, 0);
   end = place(end, select(isForward, 0, -1));
   Expr distance = max(select(isForward, end - start, start - end), 0);
@@ -260,8 +267,49 @@ static LogicalResult importTrilu(Node &node) {
   }));
 }
 
+/// Moves the elements of square blocks between the channels and the image.
+static LogicalResult importBlocks(Node &node, bool toSpace) {
+  Value x = node.getInput(0);
+  int64_t side = node.getInt("blocksize").value_or(0);
+  bool isDepthFirst = node.getChoice("mode", {"DCR", "CRD"}) == "DCR";
+  if (side < 1 || side > INT16_MAX)
+    return node.refuse() << "'blocksize' cannot be " << side;
+  if (failed(node.requireRank(x, 4, 4, "the input")))
+    return failure();
+  Shape own = node.getShape(x);
+  Expr n = own[0], c = own[1], h = own[2], w = own[3];
+  if (toSpace) {
+    node.require(c % (side * side) == 0,
+                 "the blocks do not divide the channels");
+    c = c / (side * side);
+  } else {
+    node.require((h % side == 0) & (w % side == 0),
+                 "the blocks do not divide the image");
+    h = h / side;
+    w = w / side;
+  }
+  // The dimensions of the image, in the order that they have among channels.
+  Shape image = {n, c, h, side, w, side};
+  SmallVector<int64_t> order = isDepthFirst
+                                   ? SmallVector<int64_t>{0, 3, 5, 1, 2, 4}
+                                   : SmallVector<int64_t>{0, 1, 3, 5, 2, 4};
+  if (!toSpace)
+    return node.setOutputs(
+        reshape(node, transpose(node, reshape(node, x, image), order),
+                {n, c * (side * side), h, w}));
+  x = reshape(node, x, applyPermutation(ArrayRef(image), order));
+  return node.setOutputs(
+      reshape(node, transpose(node, x, invertPermutationVector(order)),
+              {n, c, h * side, w * side}));
+}
+
 void mx::importer::addLayoutOperators(OperatorTable &table) {
+  table.add("DepthToSpace", "T",
+            [](Node &node) { return importBlocks(node, /*toSpace=*/true); });
+  table.add("SpaceToDepth", "T",
+            [](Node &node) { return importBlocks(node, /*toSpace=*/false); });
   table.add("Concat", "T+", importConcat);
+  table.add("DynamicSlice", "TII?I", importSlice);
   table.add("Pad", "T?ITI", importPad);
   table.add("Slice", "T?IIII", importSlice);
   table.add("Split", "T?I", importSplit);

@@ -1,4 +1,4 @@
-//===- LoopBuilder.cpp - Building the loop of Loop and Scan ---------------===//
+//===- LoopBuilder.cpp - Building a loop over tensors ---------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -14,6 +14,7 @@
 
 #include "LoopBuilder.h"
 
+#include "Stacks.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
 
@@ -27,16 +28,12 @@ struct Carried {
     Tensor,
     Scalar,
     /// Goes up by `step`, so it is computed from the number of the pass.
-    Counter,
-    /// Is only appended to, so it is a stack.
-    Sequence
+    Counter
   };
 
-  bool isArgument() const {
-    return kind == Kind::Tensor || kind == Kind::Scalar;
-  }
+  bool isArgument() const { return kind != Kind::Counter; }
 
-  OnnxValue init;
+  Value init;
   Kind kind;
   /// The dimensions of a tensor whose sizes change.
   llvm::SmallBitVector varying;
@@ -52,8 +49,9 @@ struct Stack {
   /// The chunk's sizes, and which of them are known before the loop.
   Shape shape;
   llvm::SmallBitVector isInvariant;
-  /// The result that it belongs to.
+  /// The result that it belongs to, and the dimension if it lists lengths.
   size_t result;
+  int64_t lengthsOf;
   /// Its place among the loop's values. A growing one has its height next.
   size_t position = 0;
   bool grows = false;
@@ -61,17 +59,17 @@ struct Stack {
 
 class LoopBuilder {
 public:
-  LoopBuilder(Node &node, Expr limit, Expr enters, const Values &inits);
+  LoopBuilder(Node &node, Expr limit, Expr enters, ValueRange inits);
 
-  FailureOr<Values> build(BodyFn body);
+  FailureOr<TensorIteration> build(TensorBodyFn body);
 
 private:
   /// Returns whether all guesses held.
-  FailureOr<bool> draftBody(BodyFn body);
+  FailureOr<bool> draftBody(TensorBodyFn body);
   Value getCounter(const Carried &value, Expr passes);
   Value bind(const Carried &value, Value source);
-  FailureOr<bool> revise(Carried &value, const OnnxValue &next);
-  void addStack(Value chunk, size_t result);
+  bool revise(Carried &value, Value next);
+  void addStack(Value chunk, size_t result, int64_t lengthsOf = 0);
   std::optional<Expr> countPasses();
   SmallVector<Value>
   buildWhile(ValueRange inits,
@@ -84,26 +82,23 @@ private:
   SmallVector<Carried> carried;
   SmallVector<Stack> stacks;
   std::optional<Draft> draft;
-  Values results;
+  TensorIteration results;
   /// The loop's values before the first pass and after each.
   SmallVector<Value> inits, yields;
 };
 } // namespace
 
-LoopBuilder::LoopBuilder(Node &node, Expr limit, Expr enters,
-                         const Values &inits)
+LoopBuilder::LoopBuilder(Node &node, Expr limit, Expr enters, ValueRange inits)
     : node(node), limit(max(limit, 0)), enters(enters) {
-  for (const OnnxValue &init : inits)
+  for (Value init : inits)
     carried.push_back(
         {init,
-         init.isSequence()              ? Carried::Kind::Sequence
-         : isScalarInteger(init.tensor) ? Carried::Kind::Scalar
-                                        : Carried::Kind::Tensor,
-         llvm::SmallBitVector(init.tensor ? getRank(init.tensor) : 0)});
+         isScalarInteger(init) ? Carried::Kind::Scalar : Carried::Kind::Tensor,
+         llvm::SmallBitVector(getRank(init))});
 }
 
 static Type getArgumentType(const Carried &value) {
-  auto type = cast<ShapedType>(value.init.tensor.getType());
+  auto type = cast<ShapedType>(value.init.getType());
   if (value.kind == Carried::Kind::Scalar)
     return type.getElementType();
   SmallVector<int64_t> shape(type.getShape());
@@ -114,53 +109,39 @@ static Type getArgumentType(const Carried &value) {
 
 Value LoopBuilder::getCounter(const Carried &value, Expr passes) {
   Expr count =
-      toIndex(node.getScalar(value.init.tensor)) + passes * toIndex(value.step);
-  return convert(node, count, getElementType(value.init.tensor)).getValue();
+      toIndex(node.getScalar(value.init)) + passes * toIndex(value.step);
+  return convert(node, count, getElementType(value.init)).getValue();
 }
 
 /// Returns the tensor that an argument or a result of the loop stands for.
 Value LoopBuilder::bind(const Carried &value, Value source) {
-  auto type = cast<ShapedType>(value.init.tensor.getType());
+  auto type = cast<ShapedType>(value.init.getType());
   if (value.kind != Carried::Kind::Tensor)
     return fromElements(node, type.getShape(), Expr(node, source),
                         type.getElementType());
   for (int64_t dim : llvm::seq(type.getRank()))
     if (!value.varying[dim])
-      node.assumeEqual(node.getSize(value.init.tensor, dim),
+      node.assumeEqual(node.getSize(value.init, dim),
                        node.getSize(source, dim));
   return source;
 }
 
 /// Compares what a pass gives with the guess. Returns whether it held.
-FailureOr<bool> LoopBuilder::revise(Carried &value, const OnnxValue &next) {
-  if (next.declared != value.init.declared ||
-      next.isSequence() != value.init.isSequence())
-    return node.refuse() << "the body changes the type of a carried value";
-  if (next.isSequence()) {
-    if (next.earlierPieces != &value)
-      return node.refuse() << "a loop's sequence may only be appended to";
-    return true;
-  }
-  if (getRank(next.tensor) != getRank(value.init.tensor))
-    return node.refuse() << "the body changes the rank of a carried value from "
-                         << getRank(value.init.tensor) << " to "
-                         << getRank(next.tensor);
-
+bool LoopBuilder::revise(Carried &value, Value next) {
   llvm::SmallBitVector guess = value.varying;
-  for (int64_t dim : llvm::seq(getRank(next.tensor)))
-    if (!isSame(node.getSize(next.tensor, dim),
-                node.getSize(value.init.tensor, dim)))
+  for (int64_t dim : llvm::seq(getRank(next)))
+    if (!isSame(node.getSize(next, dim), node.getSize(value.init, dim)))
       value.varying.set(dim);
   if (value.varying != guess) {
     value.kind = Carried::Kind::Tensor;
     return false;
   }
   if (value.kind == Carried::Kind::Tensor)
-    value.next = castTo(node, next.tensor, value.argument.getType());
+    value.next = castTo(node, next, value.argument.getType());
   if (value.kind != Carried::Kind::Scalar)
     return true;
 
-  value.next = node.getScalar(next.tensor).getValue();
+  value.next = node.getScalar(next).getValue();
   auto sum = value.next.getDefiningOp<arith::AddIOp>();
   if (!sum || !llvm::is_contained(sum->getOperands(), value.argument))
     return true;
@@ -172,17 +153,15 @@ FailureOr<bool> LoopBuilder::revise(Carried &value, const OnnxValue &next) {
   return false;
 }
 
-void LoopBuilder::addStack(Value chunk, size_t result) {
-  if (!chunk)
-    return;
-  Stack stack{chunk, node.getShape(chunk), {}, result};
+void LoopBuilder::addStack(Value chunk, size_t result, int64_t lengthsOf) {
+  Stack stack{chunk, node.getShape(chunk), {}, result, lengthsOf};
   for (Expr size : stack.shape)
     stack.isInvariant.push_back(draft->hoist(size.getValue()));
   stack.chunk = node.assumeShape(chunk, stack.shape);
   stacks.push_back(stack);
 }
 
-FailureOr<bool> LoopBuilder::draftBody(BodyFn body) {
+FailureOr<bool> LoopBuilder::draftBody(TensorBodyFn body) {
   draft.emplace(node);
   OpBuilder::InsertionGuard guard(node);
   Facts::ScopeTy scope(node.importer.facts);
@@ -193,43 +172,36 @@ FailureOr<bool> LoopBuilder::draftBody(BodyFn body) {
       pass, {nullptr, limit.getInt() ? node.getIndexAttr(*limit.getInt())
                                      : OpFoldResult(limit.getValue())});
 
-  Values arguments;
+  SmallVector<Value> arguments;
   for (Carried &value : carried) {
-    OnnxValue &argument = arguments.emplace_back(Value(), value.init.declared);
     if (value.isArgument())
       value.argument =
           block->addArgument(getArgumentType(value), node.getLoc());
-    if (value.kind == Carried::Kind::Sequence)
-      argument.earlierPieces = &value;
-    else
-      argument.tensor =
-          bind(value, value.isArgument() ? value.argument
-                                         : getCounter(value, {node, pass}));
+    arguments.push_back(bind(value, value.isArgument()
+                                        ? value.argument
+                                        : getCounter(value, {node, pass})));
   }
-  FailureOr<Iteration> iteration = body({node, pass}, arguments);
+  node.importer.passes.push_back(pass);
+  FailureOr<TensorIteration> iteration = body({node, pass}, arguments);
+  node.importer.passes.pop_back();
   if (failed(iteration))
     return failure();
 
   bool holds = true;
-  for (auto [value, next] : llvm::zip(carried, iteration->values)) {
-    FailureOr<bool> held = revise(value, next);
-    if (failed(held))
-      return failure();
-    holds &= *held;
-  }
+  for (auto [value, next] : llvm::zip_equal(carried, iteration->carried))
+    holds &= revise(value, next);
   if (!holds)
     return false;
 
-  proceeds = iteration->proceeds;
-  for (auto [index, next] : llvm::enumerate(iteration->values)) {
-    bool isCarried = index < carried.size();
-    if (!isCarried && next.isSequence())
-      return node.refuse() << "a scan output must be a tensor";
-    results.push_back(isCarried ? carried[index].init : next);
-    if (!isCarried)
-      addStack(unsqueeze(node, next.tensor, 0), index);
-    else if (!next.pieces.empty())
-      addStack(stackPieces(node, next.pieces), index);
+  proceeds = iteration->control;
+  results.stacks.resize(iteration->stacks.size());
+  for (auto [index, chunk] : llvm::enumerate(iteration->stacks)) {
+    addStack(chunk.tensor, index);
+    for (int64_t dim : llvm::seq<int64_t>(1, getRank(chunk.tensor)))
+      if (!stacks.back().isInvariant[dim])
+        addLengths(node, chunk, dim);
+    for (auto [dim, lengths] : chunk.lengths)
+      addStack(lengths, index, dim);
   }
   if (node.hasFailed())
     return failure();
@@ -316,43 +288,21 @@ void LoopBuilder::appendChunk(const Stack &stack) {
   Block *block = draft->getBlock();
   Value buffer =
       block->addArgument(inits[stack.position].getType(), node.getLoc());
-  Expr height = Expr(node, block->getArgument(0)) * stack.shape[0];
-  Expr added = stack.shape[0];
-  if (stack.grows) {
-    height = {node, block->addArgument(node.getIndexType(), node.getLoc())};
-    Shape old = node.getShape(buffer), larger = stack.shape;
-    for (size_t dim : llvm::seq<size_t>(1, old.size()))
-      if (!stack.isInvariant[dim])
-        node.require((height == 0) | (added == 0) | (old[dim] == larger[dim]),
-                     "the tensors that the passes give differ in shape");
-    auto grow = scf::IfOp::create(node, buffer.getType(),
-                                  (height + added > old[0]).getValue(),
-                                  /*withElseRegion=*/true);
-    OpBuilder::InsertionGuard guard(node);
-    Facts::ScopeTy scope(node.importer.facts);
-    node.setInsertionPointToEnd(grow.thenBlock());
-    larger[0] = 2 * (height + added);
-    Box start(node,
-              empty(node, node.requireSizes(larger), getElementType(buffer)));
-    start.sizes = old;
-    scf::YieldOp::create(node,
-                         castTo(node, start.insert(buffer), buffer.getType()));
-    node.setInsertionPointToEnd(grow.elseBlock());
-    scf::YieldOp::create(node, buffer);
-    buffer = grow.getResult(0);
-  }
-  Box place(node, buffer);
-  place.sizes = stack.shape;
-  place.offsets[0] = height;
-  if (added.is(1))
-    place.dropped.set(0);
-  yields.push_back(
-      place.insert(added.is(1) ? squeeze(node, stack.chunk, 0) : stack.chunk));
-  if (stack.grows)
-    yields.push_back((height + added).getValue());
+  if (!stack.grows)
+    return yields.push_back(placeRows(
+        node, buffer, Expr(node, block->getArgument(0)) * stack.shape[0],
+        node.assumeShape(stack.chunk, stack.shape)));
+
+  Expr height(node, block->addArgument(node.getIndexType(), node.getLoc()));
+  SmallVector<int64_t> ragged = getRange(1, stack.shape.size());
+  llvm::erase_if(ragged, [&](int64_t dim) { return stack.isInvariant[dim]; });
+  Value chunk = node.assumeShape(stack.chunk, stack.shape);
+  yields.push_back(castTo(node, appendRows(node, buffer, height, chunk, ragged),
+                          buffer.getType()));
+  yields.push_back((height + stack.shape[0]).getValue());
 }
 
-FailureOr<Values> LoopBuilder::build(BodyFn body) {
+FailureOr<TensorIteration> LoopBuilder::build(TensorBodyFn body) {
   for (FailureOr<bool> holds = false; !*holds;)
     if (failed(holds = draftBody(body)))
       return failure();
@@ -361,10 +311,9 @@ FailureOr<Values> LoopBuilder::build(BodyFn body) {
   for (const Carried &value : carried) {
     if (!value.isArgument())
       continue;
-    inits.push_back(
-        value.kind == Carried::Kind::Scalar
-            ? node.getScalar(value.init.tensor).getValue()
-            : castTo(node, value.init.tensor, value.argument.getType()));
+    inits.push_back(value.kind == Carried::Kind::Scalar
+                        ? node.getScalar(value.init).getValue()
+                        : castTo(node, value.init, value.argument.getType()));
     yields.push_back(value.next);
   }
   std::optional<Expr> passes = countPasses();
@@ -410,11 +359,11 @@ FailureOr<Values> LoopBuilder::build(BodyFn body) {
   }
 
   ArrayRef<Value> rest = finals;
-  for (auto [value, result] : llvm::zip(carried, results))
-    if (value.kind != Carried::Kind::Sequence)
-      result.tensor =
-          bind(value, value.isArgument() ? rest.consume_front()
-                                         : getCounter(value, *passes));
+  results.control = *passes;
+  for (const Carried &value : carried)
+    results.carried.push_back(bind(value, value.isArgument()
+                                              ? rest.consume_front()
+                                              : getCounter(value, *passes)));
   for (const Stack &stack : stacks) {
     Value buffer = finals[stack.position];
     for (size_t dim : llvm::seq<size_t>(stack.grows, stack.shape.size()))
@@ -425,15 +374,17 @@ FailureOr<Values> LoopBuilder::build(BodyFn body) {
       buffer = Box(node, buffer)
                    .narrow(0, 0, {node, finals[stack.position + 1]})
                    .extract();
-    if (OnnxValue &result = results[stack.result]; result.isSequence())
-      result.pieces.push_back({buffer, /*isStack=*/true});
+    if (Piece &result = results.stacks[stack.result]; stack.lengthsOf)
+      result.lengths[stack.lengthsOf] = buffer;
     else
-      result.tensor = buffer;
+      result = asStack(node, buffer);
   }
   return results;
 }
 
-FailureOr<Values> mx::importer::buildLoop(Node &node, Expr limit, Expr enters,
-                                          const Values &inits, BodyFn body) {
+FailureOr<TensorIteration> mx::importer::buildTensorLoop(Node &node, Expr limit,
+                                                         Expr enters,
+                                                         ValueRange inits,
+                                                         TensorBodyFn body) {
   return LoopBuilder(node, limit, enters, inits).build(body);
 }

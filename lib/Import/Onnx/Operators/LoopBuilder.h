@@ -1,4 +1,4 @@
-//===- LoopBuilder.h - Building the loop of Loop and Scan -------*- C++ -*-===//
+//===- LoopBuilder.h - Building a loop over tensors -------------*- C++ -*-===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -11,22 +11,23 @@
 
 namespace mlir::mx::importer {
 
-/// What one pass through a loop's body gives.
-struct Iteration {
-  /// Whether another pass may follow.
-  Expr proceeds = true;
-  /// The carried values, then the tensors that are stacked.
-  Values values;
+/// What one pass through a loop's body gives, or all of them.
+struct TensorIteration {
+  /// Whether another pass may follow, or else how many there were.
+  Expr control = true;
+  /// These keep their types and ranks.
+  SmallVector<Value> carried;
+  /// Stacks that are joined to those of the other passes.
+  Pieces stacks;
 };
 
 /// Imports the body at the node's insertion point, given the number of the pass
-/// and the carried values. It may be called more than once.
-using BodyFn = function_ref<FailureOr<Iteration>(Expr, const Values &)>;
+/// and the carried tensors. It may be called more than once.
+using TensorBodyFn = function_ref<FailureOr<TensorIteration>(Expr, ValueRange)>;
 
-/// Builds a loop of at most `limit` passes, and none unless `enters`. Returns
-/// the final carried values, then the stacks.
-FailureOr<Values> buildLoop(Node &node, Expr limit, Expr enters,
-                            const Values &inits, BodyFn body);
+/// Builds a loop of at most `limit` passes, and none unless `enters`.
+FailureOr<TensorIteration> buildTensorLoop(Node &node, Expr limit, Expr enters,
+                                           ValueRange inits, TensorBodyFn body);
 
 } // namespace mlir::mx::importer
 

@@ -4,7 +4,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "LoopBuilder.h"
+#include "Branches.h"
+#include "Carrying.h"
+#include "Stacks.h"
 
 using namespace mlir;
 using namespace mlir::mx::importer;
@@ -22,10 +24,14 @@ public:
   FailureOr<Values> build(Expr limit, Expr enters,
                           function_ref<void(Expr)> enter);
 
+  /// Whether the carried values that `build` gave hold. See `LoopResults`.
+  Expr isValid = true;
+
 private:
   Node &node;
   const Graph &graph;
   ArrayRef<ValueId> inputs, outputs;
+  ArrayRef<Port> ports;
   ArrayRef<OnnxValue> inits;
   /// The values that the body changes. The others, often weights, are used as
   /// they are.
@@ -33,11 +39,21 @@ private:
 };
 } // namespace
 
+static Values stackScanned(Node &node, Values sequences) {
+  for (OnnxValue &value : sequences)
+    value = {requireUniform(node, value.pieces.front(),
+                            "the tensors that the passes give differ in shape")
+                 .tensor,
+             value.declared};
+  return sequences;
+}
+
 Body::Body(Node &node, const Graph &graph, size_t firstInput,
            size_t firstOutput, ArrayRef<OnnxValue> inits)
     : node(node), graph(graph),
       inputs(ArrayRef(graph.inputs).slice(firstInput, inits.size())),
-      outputs(ArrayRef(graph.outputs).drop_front(firstOutput)), inits(inits) {
+      outputs(ArrayRef(graph.outputs).drop_front(firstOutput)),
+      ports(ArrayRef(graph.ports).drop_front(firstInput)), inits(inits) {
   DenseMap<ValueId, ValueId> origins;
   auto getOrigin = [&](ValueId id) { return origins.lookup_or(id, id); };
   for (const GraphNode &inner : graph.nodes)
@@ -52,9 +68,10 @@ Body::Body(Node &node, const Graph &graph, size_t firstInput,
 FailureOr<Values> Body::build(Expr limit, Expr enters,
                               function_ref<void(Expr)> enter) {
   Importer &importer = node.importer;
-  Values carried;
+  SmallVector<CarriedValue, 0> carried;
   for (size_t index : changing)
-    carried.push_back(inits[index]);
+    carried.push_back({inits[index], ports[index].name,
+                       graph.lastUses.contains(inputs[index])});
   auto pass = [&](Expr number, const Values &values) -> FailureOr<Iteration> {
     for (auto [id, init] : llvm::zip_equal(inputs, inits))
       importer[id] = init;
@@ -79,14 +96,38 @@ FailureOr<Values> Body::build(Expr limit, Expr enters,
     llvm::append_range(iteration.values, given.drop_front(inits.size()));
     return iteration;
   };
-  FailureOr<Values> finals = buildLoop(node, limit, enters, carried, pass);
+  FailureOr<LoopResults> finals = buildLoop(node, limit, enters, carried, pass);
   if (failed(finals))
     return failure();
+  isValid = finals->isValid;
   Values results(inits);
-  for (auto [index, value] : llvm::zip(changing, *finals))
+  for (auto [index, value] : llvm::zip_equal(changing, finals->carried))
     results[index] = value;
-  llvm::append_range(results, ArrayRef(*finals).drop_front(changing.size()));
+  llvm::append_range(results, stackScanned(node, finals->scanned));
   return results;
+}
+
+static constexpr StringLiteral kNoPass =
+    "the first pass changes the rank of a carried value, so there must be one";
+
+/// Binds the outputs of a loop whose first pass, if any, changes some ranks.
+static LogicalResult setSettledOutputs(Node &node, Expr hasRun,
+                                       ArrayRef<OnnxValue> inits,
+                                       const Values &results) {
+  Values unchanged = results;
+  llvm::copy(inits, unchanged.begin());
+  if (succeeded(fork(node, [&](RestFn rest) {
+        return buildBranches(
+            node, hasRun, {"a loop that runs", "a loop that does not run"},
+            [&](size_t side) { return rest(side ? unchanged : results); });
+      })))
+    return success();
+  if (node.importer.error->fault != Fault::Divergence)
+    return failure();
+  node.importer.error.reset();
+  node.require(hasRun, kNoPass);
+  node.bindOutputs(results);
+  return success();
 }
 
 static LogicalResult importLoop(Node &node) {
@@ -105,18 +146,23 @@ static LogicalResult importLoop(Node &node) {
   Expr limit = count ? toIndex(node.getScalar(count))
                      : std::numeric_limits<int64_t>::max();
   Expr enters = condition ? node.getScalar(condition) : true;
-  FailureOr<Values> results =
-      Body(node, *graph, 2, 1, inits).build(limit, enters, [&](Expr pass) {
-        // These take the ranks of the node's own inputs, as in ONNX Runtime.
-        auto bind = [&](size_t index, Value model, Expr scalar, Type type) {
-          SmallVector<int64_t> shape(model ? getRank(model) : 0, 1);
-          node.importer[graph->inputs[index]] = {
-              fromElements(node, shape, scalar, type), type};
-        };
-        bind(0, {}, pass, node.getI64Type());
-        bind(1, condition, true, node.getI1Type());
-      });
-  return failed(results) ? failure() : node.setOnnxOutputs(*results);
+  Body body(node, *graph, 2, 1, inits);
+  FailureOr<Values> results = body.build(limit, enters, [&](Expr pass) {
+    // These take the ranks that the body declares, as in ONNX Runtime.
+    auto bind = [&](size_t index, int64_t fallback, Expr scalar, Type type) {
+      ArrayAttr declared = graph->ports[index].shape;
+      SmallVector<int64_t> shape(declared ? !declared.empty() : fallback, 1);
+      node.importer[graph->inputs[index]] = {
+          fromElements(node, shape, scalar, type), type};
+    };
+    bind(0, 0, pass, node.getI64Type());
+    bind(1, condition ? getRank(condition) : 0, true, node.getI1Type());
+  });
+  if (failed(results))
+    return failure();
+  return body.isValid.is(true)
+             ? node.setOnnxOutputs(*results)
+             : setSettledOutputs(node, body.isValid, inits, *results);
 }
 
 /// Reads a list with an entry for each of `count` tensors, 0 by default.
@@ -153,19 +199,19 @@ static FailureOr<Values> scan(Node &node, const Graph &graph,
   node.require((steps >= 0) & (steps <= *size),
                "a length is negative or longer than the sequence");
 
-  FailureOr<Values> results =
-      Body(node, graph, 0, 0, states).build(steps, true, [&](Expr step) {
-        for (auto [id, input, axis, backward] :
-             llvm::zip(ArrayRef(graph.inputs).take_back(numScanned), scanned,
-                       axes, isBackward))
-          node.importer[id] = {
-              Box(node, input.tensor)
-                  .pick(axis, backward ? steps - 1 - step : step)
-                  .extract(),
-              input.declared};
-      });
+  Body body(node, graph, 0, 0, states);
+  FailureOr<Values> results = body.build(steps, true, [&](Expr step) {
+    for (auto [id, input, axis, backward] :
+         llvm::zip(ArrayRef(graph.inputs).take_back(numScanned), scanned, axes,
+                   isBackward))
+      node.importer[id] = {Box(node, input.tensor)
+                               .pick(axis, backward ? steps - 1 - step : step)
+                               .extract(),
+                           input.declared};
+  });
   if (failed(results))
     return failure();
+  node.require(body.isValid, kNoPass);
   for (auto [result, axis, backward] : llvm::zip(
            MutableArrayRef(*results).take_back(numStacked),
            getScanAttribute(node, "scan_output_axes", numStacked),
@@ -201,21 +247,23 @@ static FailureOr<Values> scanBatch(Node &node, const Graph &graph,
   if (lengths &&
       !(lengths = node.requireShape(lengths, *batch, "sequence_lens")))
     return failure();
-  return buildLoop(node, *batch, true, {},
-                   [&](Expr row, const Values &) -> FailureOr<Iteration> {
-                     Values rows(inputs);
-                     for (OnnxValue &input : rows)
-                       input.tensor =
-                           Box(node, input.tensor).pick(0, row).extract();
-                     std::optional<Expr> length;
-                     if (lengths)
-                       length = toIndex(extract(node, lengths, row));
-                     FailureOr<Values> results =
-                         scan(node, graph, rows, numScanned, length);
-                     if (failed(results))
-                       return failure();
-                     return Iteration{true, *results};
-                   });
+  FailureOr<LoopResults> all = buildLoop(
+      node, *batch, true, {},
+      [&](Expr row, const Values &) -> FailureOr<Iteration> {
+        Values rows(inputs);
+        for (OnnxValue &input : rows)
+          input.tensor = Box(node, input.tensor).pick(0, row).extract();
+        std::optional<Expr> length;
+        if (lengths)
+          length = toIndex(extract(node, lengths, row));
+        FailureOr<Values> results = scan(node, graph, rows, numScanned, length);
+        if (failed(results))
+          return failure();
+        return Iteration{true, *results};
+      });
+  if (failed(all))
+    return failure();
+  return stackScanned(node, all->scanned);
 }
 
 static LogicalResult importScan(Node &node) {
@@ -241,7 +289,6 @@ static LogicalResult importScan(Node &node) {
 
 void mx::importer::addLoopOperators(OperatorTable &table) {
   table.add("Loop", "?IBV+", importLoop,
-            "A carried tensor keeps its rank; a carried sequence is only "
-            "appended to");
+            "Only the first pass may change the rank of a carried tensor");
   table.add("Scan", "?AA+", importScan);
 }

@@ -74,6 +74,12 @@ static FailureOr<SmallVector<Value>> getChannelInputs(Node &node,
 }
 
 static LogicalResult importBatchNormalization(Node &node) {
+  // A vector is a batch of one channel.
+  if (SmallVector<Value> in = node.getInputs(); getRank(in[0]) == 1) {
+    in[0] = unsqueeze(node, in[0], 1);
+    Value y = node.buildAs("BatchNormalization", in);
+    return node.setOutputs(y ? squeeze(node, y, 1) : y);
+  }
   double momentum = node.getFloat("momentum").value_or(0.9F);
   FailureOr<SmallVector<Value>> inputs =
       getChannelInputs(node, node.getFlag("spatial", true) ? 1 : kMaxRank);
@@ -173,28 +179,95 @@ static LogicalResult importSoftmax(Node &node, bool isLog) {
                   [](Elements in) { return in[0] - in[1] - in[2]; }));
 }
 
-static LogicalResult importDropout(Node &node) {
-  node.disregard({"ratio", "seed"});
-  if (Value training = node.getInput(2)) {
-    Expr keepsAll =
-        node.getInput(1) ? node.getScalar(node.getInput(1)) == 0 : false;
-    Expr isInference = keepsAll | !node.getScalar(training);
-    if (isInference.is(false))
-      return node.refuse() << "dropping at random is not supported";
-    node.require(isInference, "dropping at random is not supported");
-  }
+static LogicalResult importGroupNormalization(Node &node) {
   Value x = node.getInput(0);
-  Type mask = node.getOpset() < 10 ? getElementType(x) : node.getI1Type();
-  return node.setOutputs({x, fill(node, node.getShape(x), 1, mask)});
+  int64_t groups = node.getInt("num_groups").value_or(0);
+  // Statistics are never computed in fewer than 32 bits.
+  node.disregard({"stash_type"});
+  if (groups < 1 || groups > kMaxElements)
+    return node.refuse() << "'num_groups' cannot be " << groups;
+  if (failed(node.requireRank(x, 2, kMaxRank - 1, "X")))
+    return failure();
+  Shape shape = node.getShape(x), grouped = shape;
+  node.require(shape[1] % groups == 0, "the groups do not divide the channels");
+  grouped[1] = shape[1] / groups;
+  grouped.insert(grouped.begin() + 1, groups);
+
+  // Until opset 21, a scale and a bias are for a whole group.
+  Shape parameters = {groups, node.getOpset() < 21 ? 1 : grouped[2]};
+  Expr count = product(parameters);
+  parameters.resize(grouped.size() - 1, 1);
+  Value scale = node.requireShape(node.getInput(1), count, "the scale");
+  Value bias = node.requireShape(node.getInput(2), count, "the bias");
+  if (node.hasFailed())
+    return failure();
+  x = reshape(node, x, grouped);
+  auto [mean, variance] = getMoments(node, x, getRange(2, grouped.size()));
+  Value y = normalize(node, x, mean, getInverseDeviation(node, variance),
+                      reshape(node, scale, parameters),
+                      reshape(node, bias, parameters));
+  return node.setOutputs(reshape(node, y, shape));
+}
+
+static LogicalResult importLpNormalization(Node &node) {
+  Value x = node.getInput(0);
+  FailureOr<int64_t> axis = node.getAxis("axis", getRank(x), -1);
+  int64_t p = node.getInt("p").value_or(2);
+  if (failed(axis))
+    return failure();
+  if (p != 1 && p != 2)
+    return node.refuse() << "'p' must be 1 or 2";
+  // In 64 bits, no square of a float32 overflows or vanishes.
+  Value powers = elementwise(node, x, [&](Elements in) {
+    Expr wide = convert(node, in[0], node.getF64Type());
+    return p == 1 ? abs(wide) : wide * wide;
+  });
+  Value norms =
+      elementwise(node, reduceKeepingDims(node, powers, *axis, Reduction::Sum),
+                  [&](Elements sum) {
+                    Expr norm = p == 1 ? sum[0] : apply<math::SqrtOp>(sum[0]);
+                    return select(norm == 0, 1, norm);
+                  });
+  return node.setOutputs(elementwise(node, {x, norms}, [&](Elements in) {
+    return convert(node, convert(node, in[0], in[1].getType()) / in[1],
+                   in[0].getType());
+  }));
+}
+
+static LogicalResult importLrn(Node &node) {
+  Value x = node.getInput(0);
+  int64_t size = node.getInt("size").value_or(0);
+  double alpha = node.getFloat("alpha").value_or(1e-4F);
+  double beta = node.getFloat("beta").value_or(0.75);
+  double bias = node.getFloat("bias").value_or(1);
+  if (size < 1 || size > kMaxElements)
+    return node.refuse() << "'size' cannot be " << size;
+  if (failed(node.requireRank(x, 2, kMaxRank, "X")))
+    return failure();
+  Shape low(getRank(x), 0), high = low;
+  low[1] = (size - 1) / 2;
+  high[1] = size / 2;
+  Value padded = pad(node, x, low, high, 0);
+  Value sums = reduceWindows(node, node.getShape(x), {size}, Reduction::Sum,
+                             getElementType(x), [&](Elements at) {
+                               Shape source(at.drop_back());
+                               source[1] = source[1] + at.back();
+                               Expr element = extract(node, padded, source);
+                               return element * element;
+                             });
+  return node.setOutputs(elementwise(node, {x, sums}, [&](Elements in) {
+    return in[0] / power(bias + alpha / size * in[1], beta);
+  }));
 }
 
 void mx::importer::addNormalizationOperators(OperatorTable &table) {
   table.add("BatchNormalization", "FRRRR", importBatchNormalization,
             "No training outputs before opset 14");
-  table.add("Dropout", "F?RB", importDropout,
-            "In training mode, the ratio must be 0");
+  table.add("GroupNormalization", "FFF", importGroupNormalization);
   table.add("InstanceNormalization", "FFF", importInstanceNormalization);
   table.add("LayerNormalization", "FF?F", importLayerNormalization);
+  table.add("LpNormalization", "F", importLpNormalization);
+  table.add("LRN", "F", importLrn);
   table.add("LogSoftmax", "F",
             [](Node &node) { return importSoftmax(node, /*isLog=*/true); });
   table.add("Softmax", "F",

@@ -135,7 +135,112 @@ static LogicalResult importGlobalPool(Node &node, bool isAverage) {
                 : reduceKeepingDims(node, x, axes, Reduction::Max));
 }
 
+/// Imports the root of what `sum` makes of the powers of the magnitudes.
+static LogicalResult importNorm(Node &node, function_ref<Value(Value)> sum) {
+  double p = node.getInt("p").value_or(2);
+  if (p < 1)
+    return node.refuse() << "'p' must be positive";
+  Value powers = elementwise(node, node.getInput(0),
+                             [&](Elements in) { return power(abs(in[0]), p); });
+  return node.setOutputs(elementwise(
+      node, sum(powers), [&](Elements in) { return power(in[0], 1 / p); }));
+}
+
+static LogicalResult importLpPool(Node &node) {
+  FailureOr<Window> window = readWindow(node);
+  if (failed(window))
+    return failure();
+  return importNorm(node, [&](Value powers) {
+    return pool(node, *window, Reduction::Sum, window->pad(node, powers, 0));
+  });
+}
+
+static LogicalResult importGlobalLpPool(Node &node) {
+  if (failed(node.requireRank(node.getInput(0), 2, kMaxRank, "X")))
+    return failure();
+  return importNorm(node, [&](Value powers) {
+    return reduceKeepingDims(node, powers, getRange(2, getRank(powers)),
+                             Reduction::Sum);
+  });
+}
+
+static LogicalResult importMaxUnpool(Node &node) {
+  Value x = node.getInput(0);
+  if (failed(node.requireRank(x, 3, kMaxRank, "X")))
+    return failure();
+  if (!node.getInts("kernel_shape"))
+    return node.refuse() << "the attribute 'kernel_shape' is missing";
+  Shape shape = node.getShape(x);
+  Value indexes = node.requireShape(node.getInput(1), shape, "I");
+  Expr count = product(shape);
+  Window window(node, llvm::to_vector_of<Expr, 4>(getWindowAttribute(
+                          node, "kernel_shape", getRank(x) - 2, 1)));
+  for (auto [dim, size] : llvm::enumerate(MutableArrayRef(shape).drop_front(2)))
+    size = (size - 1) * window.strides[dim] + window.getExtent(dim) -
+           window.low[dim] - window.high[dim];
+  if (Value given = node.getInput(2))
+    shape = node.getList(given).value_or(shape);
+  shape = node.requireSizes(shape);
+  if (node.hasFailed())
+    return failure();
+  Value flat =
+      node.buildAs("ScatterElements",
+                   {fill(node, product(shape), 0, getElementType(x)),
+                    reshape(node, indexes, count), reshape(node, x, count)});
+  return node.setOutputs(flat ? reshape(node, flat, shape) : flat);
+}
+
+// Each element gathers from the blocks that reach it, the nearest first.
+static LogicalResult importCol2Im(Node &node) {
+  Value x = node.getInput(0);
+  FailureOr<Shape> image = node.getList(node.getInput(1));
+  FailureOr<Shape> block = node.getList(node.getInput(2));
+  if (node.hasFailed() || failed(node.requireRank(x, 3, 3, "the input")))
+    return failure();
+  if (image->size() != block->size() || image->empty())
+    return node.mismatch() << "the image and its blocks differ in rank";
+  Window window(node, node.requireSizes(*block));
+  window.slide(node, node.requireSizes(*image));
+  if (node.hasFailed())
+    return failure();
+  Expr taps = product(window.kernel), rows = node.getSize(x, 1);
+  node.require(rows % max(taps, 1) == 0,
+               "the size of a block does not divide the input's rows");
+  node.requireEqual(node.getSize(x, 2), product(window.output),
+                    "the numbers of blocks in the input and in the image");
+  node.require(product(window.output) > 0, "the image is smaller than a block");
+  Shape shape = {node.getSize(x, 0), rows / max(taps, 1)}, reach;
+  shape.append(*image);
+  for (auto [dim, stride] : llvm::enumerate(window.strides))
+    reach.push_back(ceilDiv(window.getExtent(dim), stride));
+
+  auto gather = [&](Elements at) {
+    Expr row = at[1], column = 0, exists = true;
+    for (auto [dim, stride, dilation] :
+         llvm::enumerate(window.strides, window.dilations)) {
+      Expr position = at[2 + dim] + window.low[dim],
+           back = at[shape.size() + dim];
+      Expr which = position / stride - back;
+      Expr offset = position % stride + back * stride;
+      exists = exists & (which >= 0) & (which < window.output[dim]) &
+               (offset % dilation == 0) & (offset < window.getExtent(dim));
+      row = row * window.kernel[dim] +
+            min(offset / dilation, window.kernel[dim] - 1);
+      column =
+          column * window.output[dim] + clamp(which, 0, window.output[dim] - 1);
+    }
+    return select(exists, extract(node, x, {at[0], row, column}), 0);
+  };
+  return node.setOutputs(reduceWindows(node, node.requireSizes(shape), reach,
+                                       Reduction::Sum, getElementType(x),
+                                       gather));
+}
+
 void mx::importer::addPoolingOperators(OperatorTable &table) {
+  table.add("Col2Im", "NII", importCol2Im);
+  table.add("GlobalLpPool", "F", importGlobalLpPool);
+  table.add("LpPool", "F", importLpPool);
+  table.add("MaxUnpool", "FI?I", importMaxUnpool);
   table.add("AveragePool", "F", importAveragePool);
   table.add("GlobalAveragePool", "F", [](Node &node) {
     return importGlobalPool(node, /*isAverage=*/true);

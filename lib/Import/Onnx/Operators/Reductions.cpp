@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Indexing.h"
+#include "Tensors.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 
@@ -69,28 +69,17 @@ static Value reduceLogSumExp(Node &node, Value x, ArrayRef<int64_t> axes) {
 }
 
 /// Returns where along `axis` the `extreme` of `x` is, keeping the dimension. A
-/// NaN is extreme. If `taken` is given, the elements that it marks do not
-/// count.
+/// NaN is extreme.
 static Value findExtreme(Node &node, Value x, int64_t axis, Reduction extreme,
-                         bool findsLast, Value taken = {}) {
-  Value candidates = x;
-  if (taken)
-    candidates = elementwise(node, {x, taken}, [&](Elements in) {
-      return select(in[1], getNeutral(node, extreme, in[0].getType()), in[0]);
-    });
-  SmallVector<Value> inputs = {
-      x, reduceKeepingDims(node, candidates, axis, extreme)};
-  if (taken)
-    inputs.push_back(taken);
+                         bool findsLast) {
   // Where an element does not match, its position is one that cannot win.
   Expr loser = findsLast ? 0 : node.getSize(x, axis) - 1;
-  Value positions = elementwise(node, inputs, [&](Elements in) {
-    Expr matches = (in[0] == in[1]) | isNan(in[0]);
-    if (taken)
-      matches = matches & !in[2];
-    return convert(node, select(matches, getLoopIndex(node, axis), loser),
-                   node.getI64Type());
-  });
+  Value positions = elementwise(
+      node, {x, reduceKeepingDims(node, x, axis, extreme)}, [&](Elements in) {
+        Expr matches = (in[0] == in[1]) | isNan(in[0]);
+        return convert(node, select(matches, getLoopIndex(node, axis), loser),
+                       node.getI64Type());
+      });
   return reduceKeepingDims(node, positions, axis,
                            findsLast ? Reduction::Max : Reduction::Min);
 }
@@ -108,49 +97,27 @@ static LogicalResult importArgExtreme(Node &node, Reduction extreme) {
   return node.setOnnxOutputs({{positions, node.getI64Type()}});
 }
 
-// Each of the k steps takes the first extreme that is left, so ties keep their
-// order.
-static LogicalResult importTopK(Node &node) {
+static LogicalResult importHardmax(Node &node) {
+  // Before opset 13, the axis and all after it were flattened into one.
   Value x = node.getInput(0);
-  FailureOr<int64_t> axis = node.getAxis("axis", getRank(x), -1);
+  bool flattens = node.getOpset() < 13;
+  FailureOr<int64_t> axis = node.getAxis("axis", getRank(x), flattens ? 1 : -1);
   if (failed(axis))
     return failure();
-  // An unsorted result may be in any order.
-  node.disregard({"sorted"});
-  Reduction extreme =
-      node.getFlag("largest", true) ? Reduction::Max : Reduction::Min;
-  if (!node.getInput(1) && !node.getInt("k"))
-    return node.refuse() << "k is missing";
-  Expr k = node.getInput(1) ? toIndex(node.getScalar(node.getInput(1)))
-                            : *node.getInt("k");
-  Shape shape = node.getShape(x);
-  node.require((k >= 0) & (k <= shape[*axis]),
-               "k is negative or larger than the axis");
-  if (node.hasFailed())
-    return failure();
-
-  Value keys = elementwise(node, x, [](Elements in) {
-    return in[0].isFloat() ? select(isNan(in[0]), HUGE_VAL, in[0]) : in[0];
-  });
-  Value none = fill(node, shape, false, node.getI1Type());
-  shape[*axis] = k;
-  Value positions = empty(node, shape, node.getI64Type());
-  positions =
-      repeat(node, k, {positions, none}, [&](Expr step, ValueRange state) {
-        Value next = findExtreme(node, keys, *axis, extreme,
-                                 /*findsLast=*/false, state[1]);
-        Value taken = elementwise(node, {state[1], next}, [&](Elements in) {
-          return in[0] | (toIndex(in[1]) == getLoopIndex(node, *axis));
-        });
-        return SmallVector<Value>{
-            Box(node, state[0]).narrow(*axis, step, 1).insert(next), taken};
-      }).front();
-  return node.setOnnxOutputs(
-      {node.inherit(gatherElements(node, x, positions, *axis)),
-       {positions, node.getI64Type()}});
+  Shape shape = node.getShape(x), split = splitAround(shape, *axis);
+  if (flattens)
+    split = {split[0], split[1] * split[2], 1};
+  Value positions = findExtreme(node, reshape(node, x, split), 1,
+                                Reduction::Max, /*findsLast=*/false);
+  Value ones =
+      map(node, split, broadcast(node, positions, split), [&](Elements in) {
+        return convert(node, toIndex(in[0]) == getLoopIndex(node, 1),
+                       getElementType(x));
+      });
+  return node.setOutputs(reshape(node, ones, shape));
 }
 
-static LogicalResult importCumSum(Node &node) {
+static LogicalResult importRunning(Node &node, Reduction kind) {
   Value x = node.getInput(0);
   bool isExclusive = node.getFlag("exclusive"),
        isReverse = node.getFlag("reverse");
@@ -159,29 +126,9 @@ static LogicalResult importCumSum(Node &node) {
   node.requireAxes(axis, shape.size());
   if (node.hasFailed())
     return failure();
-
-  // As [before, along, after], the axis need not be known until run time.
-  Shape split(3, 1);
-  for (auto [dim, size] : llvm::enumerate(shape))
-    for (auto [part, isIn] :
-         llvm::zip(split, Shape{axis > dim, axis == dim, axis < dim}))
-      part = part * select(isIn, size, 1);
-  x = reshape(node, x, split);
-  Type element = getElementType(x);
-  Value inits[] = {empty(node, split, element),
-                   fill(node, {split[0], split[2]}, 0, element)};
-  Value sums =
-      repeat(node, split[1], inits, [&](Expr step, ValueRange state) {
-        Expr position = isReverse ? split[1] - 1 - step : step;
-        Value sum = elementwise(
-            node, {state[1], Box(node, x).pick(1, position).extract()},
-            [](Elements in) { return in[0] + in[1]; });
-        return SmallVector<Value>{Box(node, state[0])
-                                      .pick(1, position)
-                                      .insert(isExclusive ? state[1] : sum),
-                                  sum};
-      }).front();
-  return node.setOutputs(reshape(node, sums, shape));
+  x = reshape(node, x, splitAround(shape, axis));
+  return node.setOutputs(reshape(
+      node, scanMiddleAxis(node, x, kind, isExclusive, isReverse), shape));
 }
 
 void mx::importer::addReductionOperators(OperatorTable &table) {
@@ -208,6 +155,9 @@ void mx::importer::addReductionOperators(OperatorTable &table) {
             [](Node &node) { return importArgExtreme(node, Reduction::Max); });
   table.add("ArgMin", "N",
             [](Node &node) { return importArgExtreme(node, Reduction::Min); });
-  table.add("CumSum", "NI", importCumSum);
-  table.add("TopK", "N?I", importTopK, "Takes k passes over the input");
+  table.add("CumProd", "NI",
+            [](Node &node) { return importRunning(node, Reduction::Product); });
+  table.add("CumSum", "NI",
+            [](Node &node) { return importRunning(node, Reduction::Sum); });
+  table.add("Hardmax", "F", importHardmax);
 }

@@ -48,9 +48,15 @@ bool mx::importer::isScalarInteger(Value tensor) {
          type.getNumElements() == 1;
 }
 
-Value mx::importer::stackPieces(Node &node, ArrayRef<Piece> pieces) {
-  SmallVector<Value> stacks;
-  for (auto [tensor, isStack] : pieces)
-    stacks.push_back(isStack ? tensor : unsqueeze(node, tensor, 0));
-  return concat(node, stacks, 0);
+Value mx::importer::buildStandIn(Node &node, Type type) {
+  auto tensor = cast<ShapedType>(type);
+  Shape shape;
+  for (int64_t size : tensor.getShape())
+    shape.push_back(std::max<int64_t>(size, 0));
+  return fill(node, shape, 0, tensor.getElementType());
+}
+
+Value mx::importer::getPresence(Node &node, const OnnxValue &value) {
+  return value.presence ? value.presence
+                        : fromElements(node, {}, Expr(true), node.getI1Type());
 }

@@ -1,5 +1,4 @@
-//===- Regions.h - What If, Loop and the sequence operators share -*- C++
-//-*-===//
+//===- Regions.h - What branches and loops share ----------------*- C++ -*-===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -41,8 +40,12 @@ bool isScalarArithmetic(Operation *op);
 /// on as scalars, where sizes and conditions can be seen.
 bool isScalarInteger(Value tensor);
 
-/// Joins pieces along a new first axis. Fails with null.
-Value stackPieces(Node &node, ArrayRef<Piece> pieces);
+/// Returns zeros of a type, to stand in for a value that is never read. Its
+/// dynamic sizes are 0.
+Value buildStandIn(Node &node, Type type);
+
+/// Returns the tensor that says whether a value is there, optional or not.
+Value getPresence(Node &node, const OnnxValue &value);
 
 } // namespace mlir::mx::importer
 

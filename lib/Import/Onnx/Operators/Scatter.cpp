@@ -181,7 +181,45 @@ static LogicalResult importScatter(Node &node, ScatterFn scatter) {
       scatter(node, node.getInput(0), node.getInput(2), kind));
 }
 
+static LogicalResult importTensorScatter(Node &node) {
+  Value cache = node.getInput(0), update = node.getInput(1);
+  bool isCircular =
+      node.getChoice("mode", {"linear", "circular"}) == "circular";
+  FailureOr<int64_t> axis = node.getAxis("axis", getRank(cache), -2);
+  if (failed(axis) || failed(node.requireRank(update, getRank(cache),
+                                              getRank(cache), "update")))
+    return failure();
+  if (*axis == 0)
+    return node.refuse() << "the axis cannot be that of the batch";
+  Shape shape = node.getShape(cache);
+  Expr room = std::exchange(shape[*axis], node.getSize(update, *axis));
+  update = node.requireShape(update, shape, "update");
+  Value starts = node.getInput(2);
+  if (starts)
+    starts = node.requireShape(starts, shape[0], "write_indices");
+  node.require(shape[*axis] <= room, "the update is longer than the cache");
+  if (node.hasFailed())
+    return failure();
+  return node.setOutputs(forEachIndex(
+      node, cache, {shape[0], shape[*axis]}, [&](Value soFar, Shape at) {
+        Expr position = at[1];
+        if (starts)
+          position = position +
+                     toIndex({node, extract(node, starts, at[0]).getValue()});
+        if (isCircular)
+          position = wrap(position % room, room);
+        node.require((position >= 0) & (position < room),
+                     "the update runs outside the cache");
+        return Box(node, soFar)
+            .pick(0, at[0])
+            .pick(*axis, position)
+            .insert(
+                Box(node, update).pick(0, at[0]).pick(*axis, at[1]).extract());
+      }));
+}
+
 void mx::importer::addScatterOperators(OperatorTable &table) {
+  table.add("TensorScatter", "TT?I", importTensorScatter);
   for (StringRef name : {"Scatter", "ScatterElements"})
     table.add(name, "TIT",
               [](Node &node) { return importScatter(node, scatterElements); });

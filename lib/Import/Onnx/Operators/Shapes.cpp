@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Tensors.h"
+#include "Branches.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -152,6 +152,41 @@ static LogicalResult importFlatten(Node &node) {
                                   product(ArrayRef(shape).drop_front(*axis))}));
 }
 
+/// Builds a branch for each rank that dropping the sizes of 1 can leave, from
+/// dropping `count` of them on to dropping `most`.
+static FailureOr<Values> squeezeAll(Node &node, size_t count, size_t most,
+                                    RestFn rest) {
+  Value x = node.getInput(0);
+  auto findOnes = [&] {
+    return llvm::map_to_vector<4>(
+        node.getShape(x), [&](Expr size) { return decide(node, size == 1); });
+  };
+  auto finish = [&](size_t count) {
+    Value known = node.assumeShape(x, node.getShape(x));
+    Shape shape = removeSizes(node.getShape(x), findOnes(), count);
+    return rest({node.inherit(reshape(node, known, shape))});
+  };
+  if (count == most)
+    return finish(count);
+
+  Expr ones = 0;
+  Shape unknown;
+  for (Expr isOne : findOnes()) {
+    ones = ones + select(isOne, 1, 0);
+    if (!isOne.getInt())
+      unknown.push_back(isOne);
+  }
+  constexpr StringLiteral kName = "the rank that it leaves";
+  // A test of one size tells its branches what that size is.
+  if (unknown.size() == 1)
+    return buildBranches(node, unknown.front(), {kName, kName},
+                         [&](size_t side) { return finish(most - side); });
+  return buildBranches(
+      node, decide(node, ones == count), {kName, kName}, [&](size_t side) {
+        return side ? squeezeAll(node, count + 1, most, rest) : finish(count);
+      });
+}
+
 static LogicalResult importSqueeze(Node &node) {
   Value x = node.getInput(0);
   FailureOr<Shape> axes = node.getList("axes", 1);
@@ -159,14 +194,17 @@ static LogicalResult importSqueeze(Node &node) {
     return failure();
   Shape shape = node.getShape(x);
   if (axes->empty()) {
+    size_t unknown = 0;
     for (auto [dim, size] : llvm::enumerate(shape)) {
-      if (!size.getInt())
-        return node.report(Fault::Unknown)
-               << "without axes, the rank of the result depends on dimension "
-               << dim << ", whose size is not known";
-      if (size.is(1))
+      Expr isOne = decide(node, size == 1);
+      unknown += !isOne.getInt();
+      if (isOne.is(true))
         axes->push_back(dim);
     }
+    if (unknown)
+      return fork(node, [&](RestFn rest) {
+        return squeezeAll(node, axes->size(), axes->size() + unknown, rest);
+      });
   }
   Shape mask = node.requireAxes(*axes, shape.size());
   for (auto [dim, size, isRemoved] : llvm::enumerate(shape, mask)) {
@@ -218,10 +256,27 @@ static LogicalResult importExpand(Node &node) {
   return node.setOutputs(expand(node, x, node.requireSizes(shape)));
 }
 
+static LogicalResult importEyeLike(Node &node) {
+  const OnnxValue &input = node.getOnnxInputs().front();
+  Type declared = node.getInt("dtype") ? node.getDataType("dtype", std::nullopt)
+                                       : input.declared;
+  if (!declared || failed(node.requireRank(input.tensor, 2, 2, "the input")))
+    return failure();
+  Expr diagonal =
+      clamp(node.getInt("k").value_or(0), -kMaxElements, kMaxElements);
+  Value eye = generate(node, node.getShape(input.tensor), [&](Elements) {
+    return convert(node,
+                   getLoopIndex(node, 1) - getLoopIndex(node, 0) == diagonal,
+                   getComputeType(declared));
+  });
+  return node.setOnnxOutputs({{eye, declared}});
+}
+
 void importer::addShapeOperators(OperatorTable &table) {
   table.add("Constant", "", importConstant, "No sparse tensors");
   table.add("ConstantOfShape", "I", importConstantOfShape);
   table.add("Expand", "TI", importExpand);
+  table.add("EyeLike", "A", importEyeLike);
   table.add("Flatten", "T", importFlatten);
   table.add("Identity", "V", [](Node &node) {
     return node.setOnnxOutputs(node.getOnnxInputs());
@@ -230,7 +285,6 @@ void importer::addShapeOperators(OperatorTable &table) {
   table.add("Reshape", "TI", importReshape);
   table.add("Shape", "A", importShape);
   table.add("Size", "A", importSize);
-  table.add("Squeeze", "T?I", importSqueeze,
-            "Without axes, the shape must be static");
+  table.add("Squeeze", "T?I", importSqueeze);
   table.add("Unsqueeze", "T?I", importUnsqueeze);
 }

@@ -26,6 +26,17 @@ SmallVector<int64_t> mx::importer::getWindowAttribute(Node &node,
   return SmallVector<int64_t>(count, least);
 }
 
+Shape mx::importer::getKernelShape(Node &node, Value w) {
+  Shape kernel(ArrayRef<Expr>(node.getShape(w)).drop_front(2));
+  if (node.getInts("kernel_shape"))
+    for (auto [size, given] :
+         llvm::zip(kernel,
+                   getWindowAttribute(node, "kernel_shape", kernel.size(), 1)))
+      size =
+          node.requireEqual(size, given, "'kernel_shape' and the sizes of W");
+  return kernel;
+}
+
 Window::Window(Node &node, ArrayRef<Expr> kernel)
     : kernel(kernel), overhang(kernel.size(), 0),
       strides(getWindowAttribute(node, "strides", kernel.size(), 1)),
@@ -36,8 +47,10 @@ Window::Window(Node &node, ArrayRef<Expr> kernel)
                                                 "SAME_LOWER"})) {
   SmallVector<int64_t> pads =
       getWindowAttribute(node, "pads", 2 * kernel.size(), 0);
-  if (autoPad != "NOTSET" && llvm::count(pads, 0) != std::ssize(pads))
-    node.refuse() << "'pads' and 'auto_pad' cannot both be given";
+  // ONNX forbids both. Converters write both, and ONNX Runtime takes
+  // `auto_pad`.
+  if (autoPad != "NOTSET")
+    llvm::fill(pads, 0);
   low.assign(pads.begin(), pads.begin() + kernel.size());
   high.assign(pads.begin() + kernel.size(), pads.end());
   for (Expr size : kernel)

@@ -1,5 +1,4 @@
-//===- Windows.h - The sliding windows of convolution and pooling -*- C++
-//-*-===//
+//===- Windows.h - The windows of convolution and pooling -------*- C++ -*-===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -44,6 +43,10 @@ struct Window {
 /// Reads a list of `count` integers of at least `least`, which is the default.
 SmallVector<int64_t> getWindowAttribute(Node &node, StringRef name,
                                         size_t count, int64_t least);
+
+/// Returns the last sizes of a convolution's weights, which must be those of
+/// `kernel_shape` if that is given.
+Shape getKernelShape(Node &node, Value w);
 
 } // namespace mlir::mx::importer
 
