@@ -1,14 +1,17 @@
 # Each target first installs what it lacks. The build itself is CMake's.
-# MLIR_DIR and Halide_DIR, if set, name your own copies.
+# MLIR_DIR and Halide_DIR, if set, name your own copies. MX_TARGET, if set, is
+# the processor that the tests compile for.
 
 BIN := .venv/bin
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS += -G Ninja "-DPython_EXECUTABLE=$(CURDIR)/$(BIN)/python" \
   $(if $(MLIR_DIR),"-DMLIR_DIR=$(MLIR_DIR)") \
   $(if $(Halide_DIR),"-DHalide_DIR=$(Halide_DIR)")
-SOURCES = $(wildcard $(shell git ls-files -co --exclude-standard '*.c' '*.cpp' '*.h'))
+SOURCES = $(wildcard $(shell git ls-files -co --exclude-standard '*.c' '*.cpp' '*.h' \
+  ':!test/python/Inputs/release-*'))
 
-.PHONY: build demo test test-lit test-python test-wheels wheels lint format bench docs reference clean
+.PHONY: build demo test test-lit test-python test-avx2 test-graphs test-wheels
+.PHONY: wheels lint format bench docs reference clean
 .NOTPARALLEL:
 
 build:
@@ -28,6 +31,16 @@ test-lit: build
 test-python: build
 	@cmake/setup.sh test
 	$(BIN)/pytest -q -n $(JOBS) --dist loadgroup --junit-xml build/pytest.xml
+
+# Most users have AVX2 and no more, whatever this machine has.
+test-avx2: build
+	@cmake/setup.sh test
+	MX_TARGET=avx2 $(BIN)/pytest -q -n $(JOBS) --dist loadgroup -m numeric \
+	  --junit-xml build/avx2.xml
+
+test-graphs: build
+	@cmake/setup.sh test
+	$(BIN)/python test/python/random_graphs.py --jobs $(JOBS) $(GRAPH_FLAGS)
 
 # Builds the last commit three more times, so make test leaves it out.
 test-wheels: build

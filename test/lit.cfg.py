@@ -12,6 +12,7 @@ config.excludes = ["Inputs", "python"]
 config.test_source_root = os.path.dirname(__file__)
 config.test_exec_root = os.path.join(config.mx_build_dir, "test")
 config.substitutions.append(("%python", config.python))
+config.environment["MX_TARGET"] = os.environ.get("MX_TARGET", "")
 config.environment["PATH"] = os.pathsep.join(
     [
         os.path.join(config.mx_build_dir, "bin"),

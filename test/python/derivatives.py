@@ -8,7 +8,7 @@ import pytest
 
 # MX_TEST_DERIVATIVES=loops or halide runs every case, through that backend.
 SWEEP = os.environ.get("MX_TEST_DERIVATIVES")
-BACKEND = SWEEP or "loops"
+BACKEND = SWEEP or "halide"
 
 
 def in_sweep(*values):

@@ -1,6 +1,7 @@
 """Builds ONNX models for the importer's tests, and runs them through the tools."""
 
 import os
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -13,6 +14,7 @@ from onnx import helper, numpy_helper
 from support import TOOLS
 
 BACKENDS = ["loops", "halide"]
+DOMAINS = '"com.microsoft": 1, "ai.onnx.ml": 4'
 
 # Runs every case of the sweeps, and not a sample.
 EXHAUSTIVE = bool(os.environ.get("MX_TEST_EXHAUSTIVE"))
@@ -39,7 +41,7 @@ def tool(name, *arguments):
 
 def parse(text, opset=20, **weights):
     """Returns the model of a graph in ONNX's text form."""
-    header = f'<ir_version: 10, opset_import: ["": {opset}, "com.microsoft": 1]>'
+    header = f'<ir_version: 10, opset_import: ["": {opset}, {DOMAINS}]>'
     model = onnx.parser.parse_model(text if text.lstrip()[0] == "<" else header + text)
     model.graph.initializer.extend(
         numpy_helper.from_array(np.asarray(value), name)
@@ -75,6 +77,8 @@ class Library:
     def __call__(self, *inputs):
         with tempfile.TemporaryDirectory() as folder:
             for index, array in enumerate(inputs):
+                if array is None:
+                    continue
                 tensor = numpy_helper.from_array(np.asarray(array))
                 onnx.save_tensor(tensor, f"{folder}/input_{index}.pb")
             data = ["--data", folder] if inputs else []
@@ -140,6 +144,40 @@ class Case(NamedTuple):
     runs: list
     rtol: float = 1e-5
     atol: float = 1e-5
+
+
+SIZES = [{"N": 2, "T": 7}, {"N": 1, "T": 5}, {"N": 5, "T": 18}]
+EMPTY = [*SIZES, {"N": 0, "T": 6}, {"N": 3, "T": 0}, {"N": 1, "T": 1}]
+
+
+def make_model(body, inputs="float[N, T, 4] x", opset=20, **weights):
+    """Returns a graph with the outputs y, y1 and so on, in which `#[1, 2]` is a list."""
+    lists = {}
+
+    def name_list(match):
+        name = f"list{len(lists)}"
+        lists[name] = np.int64(eval(match[1], {"END": 2**63 - 1}))
+        return name
+
+    body = re.sub(r"#(\[[^\]]*\]|-?\d+|END)", name_list, body)
+    outputs = ", ".join(sorted(set(re.findall(r"\by\d?\b", body))))
+    return parse(f"g ({inputs}) => ({outputs}) {{ {body} }}", opset, **lists, **weights)
+
+
+def make_case(body, inputs="float[N, T, 4] x", opset=20, sizes=SIZES, **weights):
+    """Returns such a graph, with what ONNX Runtime makes of it at each size."""
+    model = make_model(body, inputs, opset, **weights)
+    runs = []
+    for seed, size in enumerate(sizes):
+        values = []
+        for port in model.graph.input:
+            tensor = port.type.tensor_type
+            shape = [size.get(d.dim_param, d.dim_value) for d in tensor.shape.dim]
+            dtype = helper.tensor_dtype_to_np_dtype(tensor.elem_type)
+            value = normal(*shape, seed=10 * seed + len(values))
+            values.append(np.asarray(size.get(port.name, value), dtype))
+        runs.append((values, run_onnxruntime(model, *values)))
+    return Case(model, runs, 1e-4, 2e-5)
 
 
 def check_together(cases, backend):

@@ -3,12 +3,11 @@
 import os
 
 import mxlstm
+import mxlstm.torch
 import numpy as np
 import pytest
+import torch
 from session_models import feed, parse, recurrent
-
-torch = pytest.importorskip("torch")
-import mxlstm.torch  # noqa: E402
 
 # Where PyTorch keeps each of ONNX's gates.
 ORDER = {"LSTM": [0, 3, 1, 2], "GRU": [1, 0, 2]}

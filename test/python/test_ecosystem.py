@@ -9,7 +9,7 @@ import mxlstm
 import numpy as np
 import onnx
 import onnxruntime
-import pytest
+import torch
 from session_models import recurrent
 
 
@@ -26,7 +26,6 @@ def test_a_dask_cluster(tmp_path):
 
 
 def test_sileros_own_wrapper(monkeypatch):
-    torch = pytest.importorskip("torch")
     import silero_vad
 
     # Bursts of a buzz with a vowel's resonances, with silence between them.

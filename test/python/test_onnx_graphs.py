@@ -9,46 +9,19 @@ import re
 
 import numpy as np
 import pytest
-from onnx import helper
 from onnx_tools import (
     BACKENDS,
+    EMPTY,
     EXHAUSTIVE,
-    Case,
+    SIZES,
     Library,
     ToolError,
     assert_same,
     check_together,
+    make_case,
     normal,
     parse,
-    run_onnxruntime,
 )
-
-SIZES = [{"N": 2, "T": 7}, {"N": 1, "T": 5}, {"N": 5, "T": 18}]
-EMPTY = [*SIZES, {"N": 0, "T": 6}, {"N": 3, "T": 0}, {"N": 1, "T": 1}]
-
-
-def make_case(body, inputs="float[N, T, 4] x", opset=20, sizes=SIZES, **weights):
-    """Returns a graph with the output y, in which `#[1, 2]` is a constant list."""
-    lists = {}
-
-    def name_list(match):
-        name = f"list{len(lists)}"
-        lists[name] = np.int64(eval(match[1], {"END": 2**63 - 1}))
-        return name
-
-    body = re.sub(r"#(\[[^\]]*\]|-?\d+|END)", name_list, body)
-    model = parse(f"g ({inputs}) => (y) {{ {body} }}", opset, **lists, **weights)
-    runs = []
-    for seed, size in enumerate(sizes):
-        values = []
-        for port in model.graph.input:
-            tensor = port.type.tensor_type
-            shape = [size.get(d.dim_param, d.dim_value) for d in tensor.shape.dim]
-            dtype = helper.tensor_dtype_to_np_dtype(tensor.elem_type)
-            value = normal(*shape, seed=10 * seed + len(values))
-            values.append(np.asarray(size.get(port.name, value), dtype))
-        runs.append((values, run_onnxruntime(model, *values)))
-    return Case(model, runs, 1e-4, 2e-5)
 
 
 def get_old_opsets():

@@ -1,4 +1,4 @@
-"""ONNX's own node tests, for every operator in mx's table."""
+"""ONNX's own node tests."""
 
 import copy
 import re
@@ -15,59 +15,56 @@ from onnx_tools import (
     ToolError,
     check_together,
     run_onnxruntime,
-    tool,
     translate,
 )
 
-# The cases that are left out, and why. mx must refuse each. docs/onnx.md has the
-# same list.
-EXCLUSIONS = {
-    r"(?i)(float[468]|int[24])(?!\d)|e[458]m": "floats under 16 bits, integers under 8",
-    r"string": "strings",
-    r"^(identity|if|loop1[36])_(opt|seq)|^sequence_insert|^split_to_sequence": (
-        "a sequence or an optional as the model's input or output"
+# The cases that mx must refuse, and why. docs/onnx.md has the same list.
+REFUSED = {
+    r"(?i)(float[468]|int[24])(?!\d)|e[458]m|^dequantizepacked": (
+        "floats under 16 bits, integers under 8"
     ),
-    r"^resize.*(cubic|antialias)": "cubic and antialiased resizing",
-    r"^training_dropout(?!_zero)": "dropping at random",
+    r"string|^strnormalizer|^regex|label_encoder|^image_decoder": "text and images",
+    r"^(identity|if|loop1[36])_(opt|seq)|^sequence_(insert|map)|^split_to_sequence"
+    r"|^optional_get_element.*sequence": "a sequence as the model's input or output",
+    r"^adagrad|^adam|momentum|^flexattention|tree_ensemble": "other domains",
+    r"^training_dropout(?!_zero)": "a training_mode that is an input",
 }
+
+# These record NumPy's random numbers. test_onnx_random.py checks distributions.
+RANDOM = "^bernoulli"
 
 # This case counts what ceil_mode adds as padding. ONNX Runtime does not, and is the
 # oracle for it.
 DISPUTED = "averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"
 
-# These need a rank that depends on data or a sequence as input, round each step to
-# bfloat16, or lose their smallest results to cancellation.
-UNFIT_EXPANSIONS = "(affine_grid|sequence_map|bf16|geglu_tanh|small_log_prob).*expanded"
+# These need a rank that depends on data, or lose their smallest results to
+# cancellation.
+UNFIT_EXPANSIONS = "(affine_grid|geglu_tanh|small_log_prob).*expanded"
 
 pytestmark = pytest.mark.xdist_group("onnx-nodes")
-
-
-def get_operators(graph):
-    for node in graph.node:
-        yield node.op_type if node.domain in ("", "ai.onnx") else "other"
-        for attribute in node.attribute:
-            yield from get_operators(attribute.g)
 
 
 def to_array(value):
     return numpy_helper.to_array(value) if isinstance(value, TensorProto) else value
 
 
+def get_tolerance(test):
+    """As in ONNX's own runner, bfloat16 has two units in the last place."""
+    types = [port.type.tensor_type.elem_type for port in test.model.graph.output]
+    return max(test.rtol, 2**-6) if TensorProto.BFLOAT16 in types else test.rtol
+
+
 def load_cases():
-    """Returns the cases that use only operators of the table."""
-    listing = tool("mx-translate", "--list-onnx-operators")
-    table = set(re.findall(r"^\| `(\w+)`", listing, re.M))
     with warnings.catch_warnings(action="ignore"):
         tests = load_model_tests(kind="node")
     return {
         test.name.removeprefix("test_"): Case(
             test.model,
             [[list(map(to_array, side)) for side in run] for run in test.data_sets],
-            test.rtol,
+            get_tolerance(test),
             test.atol,
         )
         for test in tests
-        if set(get_operators(test.model.graph)) <= table
     }
 
 
@@ -80,7 +77,7 @@ def claimed():
 
 
 def is_excluded(name):
-    return any(re.search(pattern, name) for pattern in EXCLUSIONS)
+    return any(re.search(pattern, name) for pattern in [*REFUSED, RANDOM])
 
 
 @pytest.fixture(scope="module")
@@ -113,9 +110,10 @@ def with_stored(case, is_stored):
     model, (inputs, outputs) = copy.deepcopy(case.model), case.runs[0]
     del model.graph.input[:]
     fed = []
-    for port, value in zip(case.model.graph.input, map(np.asarray, inputs)):
-        if is_stored(value):
-            model.graph.initializer.append(numpy_helper.from_array(value, port.name))
+    for port, value in zip(case.model.graph.input, inputs):
+        if port.type.HasField("tensor_type") and is_stored(np.asarray(value)):
+            tensor = numpy_helper.from_array(np.asarray(value), port.name)
+            model.graph.initializer.append(tensor)
         else:
             model.graph.input.append(port)
             fed.append(value)
@@ -132,7 +130,7 @@ FORMS = {
 
 
 # One case in so many runs by default: as written, and in each other form.
-SAMPLING = {"loops": (1, 16), "halide": (32, 384)}
+SAMPLING = {"loops": (1, 16), "halide": (24, 24)}
 
 
 def check_in_batches(cases, backend):
@@ -153,7 +151,7 @@ def test_cases(cases, form, backend):
     check_in_batches({name: FORMS[form](cases[name]) for name in names}, backend)
 
 
-@pytest.mark.parametrize("pattern", EXCLUSIONS)
+@pytest.mark.parametrize("pattern", REFUSED)
 def test_what_is_left_out_is_refused(claimed, pattern):
     names = [name for name in claimed if re.search(pattern, name)]
     assert names

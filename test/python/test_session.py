@@ -284,7 +284,6 @@ def test_backend():
 
 @pytest.mark.parametrize("first", [True, False])
 def test_any_import_order(first):
-    pytest.importorskip("torch")
     imports = ["torch", "onnx", "onnxruntime"]
     imports.insert(0 if first else 3, "mxlstm")
     script = f"""if True:
