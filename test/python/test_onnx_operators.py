@@ -127,7 +127,7 @@ def get_lists():
     yield make_case(
         """l = SplitToSequence<axis = 1>(x, k) y = SequenceAt(l, #2)
         m = SequenceErase(l, #0) y1 = ConcatFromSequence<axis = 1>(m)
-        n = SequenceMap(l) <body = f (a) => (b) { b = ReduceSum(a, #[1]) }>
+        n = SequenceMap(l) <body = f (float[] a) => (float[] b) { b = ReduceSum(a, #[1]) }>
         y2 = ConcatFromSequence<axis = 1>(n)""",
         "float[N, T, 4] x, int64[K] k",
         sizes=sizes,
@@ -325,12 +325,14 @@ class Samples(quantization.CalibrationDataReader):
 @pytest.mark.parametrize("form", ["QDQ", "QOperator", "dynamic"])
 @pytest.mark.parametrize("is_optimized", [False, True])
 def test_what_onnx_runtime_writes(form, is_optimized, tmp_path):
+    # The means are of odd counts. Others often fall halfway between two levels,
+    # where the order of a sum decides.
     model = parse(
         """g (float[N, 3, 8, 12] x) => (float[N, 5] y) {
         a = Conv<pads = [1, 1, 1, 1]>(x, w, b) c = LeakyRelu(a) d = Sigmoid(a)
         e = Mul(c, d) f = Add(e, a) h = Concat<axis = 1>(f, d)
-        i = AveragePool<kernel_shape = [2, 2]>(h) j = MaxPool<kernel_shape = [2, 2]>(i)
-        k = GlobalAveragePool(j) l = Flatten(k) m = MatMul(l, u) n = Add(m, b)
+        i = AveragePool<kernel_shape = [3, 3]>(h) j = MaxPool<kernel_shape = [2, 2]>(i)
+        k = GlobalAveragePool(j) l = Flatten(k) m = MatMul(l, u) n = Add(m, t)
         o = Gemm<transB = 1>(n, v, z) y = Softmax(o) }""",
         opset=17,
         w=normal(8, 3, 3, 3) / 5,
@@ -338,6 +340,7 @@ def test_what_onnx_runtime_writes(form, is_optimized, tmp_path):
         u=normal(16, 8) / 4,
         v=normal(5, 8) / 3,
         z=normal(5),
+        t=normal(8, seed=1),
     )
     feeds, path = [{"x": normal(n, 3, 8, 12)} for n in [1, 3]], tmp_path / "model.onnx"
     # Without VNNI, ONNX Runtime's sums of pairs saturate past 7 bits.
@@ -379,7 +382,7 @@ DIFFERENTIABLE = [
     "r = LRN<size = 3, alpha = 0.5>(x) n = LpNormalization(r) y = CumProd(n, #1)",
     "y, i = TopK<axis = 1>(x, #[2])",
     "f = Reshape(x, #[-1]) r = Round(f) c = Cast<to = 9>(r) y = Compress(f, c)",
-    "a = Attention<is_causal = 1>(x, x, x) y = RMSNormalization(a, x)",
+    "a = Attention<is_causal = 1>(x, x, x) y = RMSNormalization<stash_type = 11>(a, x)",
     "l = SplitToSequence<axis = 1>(x, #3) y = ConcatFromSequence<axis = 1>(l)",
 ]
 

@@ -191,8 +191,7 @@ private:
       Value highest = b.createOrFold<arith::SubIOp>(
           getScalar(getSize(host, op.getTensor(), dim)),
           getScalar(b.getIndexAttr(1)));
-      // Narrowing saturates. Halide finds no bounds through it, and drops an
-      // earlier clamp that it can prove idle, so the clamp comes last.
+      // Narrowing saturates, so the clamp may follow it.
       index = getValueOrCreateCastToIndexLike(b, b.getLoc(), b.getIndexType(),
                                               index);
       index = arith::MinSIOp::create(b, index, highest);

@@ -21,6 +21,15 @@ static bool isComputedFrom(Value index, Value var) {
   return slice.contains(var.getDefiningOp());
 }
 
+bool Access::isComputed(unsigned dimension) const {
+  for (auto [position, index] : llvm::enumerate(indexes))
+    if (map.getResult(dimension).isFunctionOfDim(position) &&
+        !isa_and_present<VarOp, RVarOp>(index.getDefiningOp()) &&
+        !isa<BlockArgument>(index))
+      return true;
+  return false;
+}
+
 int64_t Access::getStride(Value var) const {
   if (llvm::any_of(indexes,
                    [&](Value index) { return isComputedFrom(index, var); }))

@@ -215,9 +215,14 @@ private:
   }
 
   std::string printAccess(const Access &access) {
-    auto indexes = llvm::map_to_vector(
-        llvm::reverse(access.map.getResults()),
-        [&](AffineExpr index) { return printIndex(index, access.indexes); });
+    SmallVector<std::string> indexes;
+    for (unsigned dim : llvm::reverse(llvm::seq(access.map.getNumResults()))) {
+      std::string index = printIndex(access.map.getResult(dim), access.indexes);
+      if (access.isComputed(dim))
+        index = formatv("inside({0}, {1}, {2})", text[access.buffer],
+                        indexes.size(), index);
+      indexes.push_back(index);
+    }
     return formatv("{0}({1})", text[access.buffer], join(indexes, ", "));
   }
 

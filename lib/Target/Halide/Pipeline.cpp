@@ -187,10 +187,16 @@ private:
             declareDomain(op.getUpdate());
         })
         .Case([&](LoadOp op) {
+          const Halide::ImageParam &image = images.at(op.getBuffer());
           std::vector<Expr> indexes;
-          for (AffineExpr index : llvm::reverse(op.getMap().getResults()))
-            indexes.push_back(convertIndex(index, op.getIndexes()));
-          exprs[op] = images.at(op.getBuffer())(indexes);
+          for (unsigned dim : llvm::reverse(llvm::seq(image.dimensions()))) {
+            Expr index =
+                convertIndex(op.getMap().getResult(dim), op.getIndexes());
+            if (op.getAccess().isComputed(dim))
+              index = mx_prelude::inside(image, indexes.size(), index);
+            indexes.push_back(index);
+          }
+          exprs[op] = image(indexes);
         })
         .Case([&](FuncOp op) {
           Halide::Func func(op.getName().str());

@@ -193,6 +193,13 @@ inline void setInputStrides(ImageParam input,
     input.dim(dim).set_min(0);
 }
 
+/// Promises that `index` is within a dimension of `input`. A clamp will not do:
+/// Halide drops one that it proves idle, and may then find no bounds.
+inline Expr inside(const ImageParam &input, int dimension, const Expr &index) {
+  return unsafe_promise_clamped(index, input.dim(dimension).min(),
+                                input.dim(dimension).max());
+}
+
 /// Promises that a dimension of `output` starts at a multiple of `factor`.
 inline void alignMin(const Func &output, int dimension, int factor) {
   Internal::Dimension dim = output.output_buffers()[0].dim(dimension);

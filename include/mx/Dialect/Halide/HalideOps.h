@@ -33,6 +33,9 @@ struct Access {
   AffineMap map;
   ValueRange indexes;
 
+  /// Whether the index of `dimension` takes more than vars and arguments.
+  bool isComputed(unsigned dimension) const;
+
   /// Returns how many elements apart the accesses at neighbouring values of
   /// `var` are, or `ShapedType::kDynamic`. Where `var` is cut into blocks, as
   /// in packed weights, this is the stride within a block.
