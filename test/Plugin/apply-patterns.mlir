@@ -13,6 +13,9 @@
 // RUN: %{refuse}/broken.pdll | FileCheck %s --check-prefix=BROKEN
 // RUN: %{refuse}/model.mlir | FileCheck %s --check-prefix=OTHER
 
+// RUN: mx-opt %t/model.mlir --apply-patterns=file=%t/misspelt.pdll 2>&1 | FileCheck %s --check-prefix=MISSPELT
+// MISSPELT: warning: {{.*}}misspelt.pdll: there is no op 'math.epx'
+
 // NATIVE: cannot call native code
 // UNKNOWN: unknown op 'math.lgo'
 // CYCLE: cycle.pdll' never stop matching
@@ -36,6 +39,9 @@ Pattern => replace op<math.exp>(x: IsSmall) with x;
 
 //--- unknown.pdll
 Pattern => replace op<math.exp>(x: Value) with op<math.lgo>(x);
+
+//--- misspelt.pdll
+Pattern => replace op<math.epx>(x: Value) with x;
 
 //--- cycle.pdll
 Pattern => replace op<math.exp>(x: Value) with op<math.sin>(x);

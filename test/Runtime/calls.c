@@ -94,8 +94,10 @@ static void refusesBadInputs(void) {
   for (size_t index = 0; index < sizeof(cases) / sizeof(*cases); ++index)
     EXPECT_ERROR(context, run(cases[index].input), MX_INVALID_ARGUMENT,
                  cases[index].message);
-  EXPECT_ERROR(context, mx_run(context, &x, 1, outputs, 2), MX_INVALID_ARGUMENT,
-               "has 1 inputs and 2 outputs, expected 3 and 2");
+  EXPECT_ERROR(context, mx_run(context, &x, 0, outputs, 2), MX_INVALID_ARGUMENT,
+               "has 0 inputs and 2 outputs, expected 3 and 2");
+  // The last two inputs have defaults.
+  EXPECT(mx_run(context, &x, 1, outputs, 2) == MX_OK);
   EXPECT(run(x) == MX_OK);
 }
 

@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, helper
-from onnx_tools import Library, ToolError, assert_same, normal, parse, tool, translate
+from onnx_tools import EXHAUSTIVE, Library, ToolError, assert_same, normal, parse, tool, translate
 from support import TOOLS
 
 WEIGHTS = normal(3, 100)
@@ -82,6 +82,31 @@ def test_external_data(tmp_path, is_linked):
         "mx-run", path, "--backend=loops", "--data", tmp_path, "--output-dir", tmp_path
     )
     assert_same([np.load(tmp_path / "output_0.npy")], [WEIGHTS])
+
+
+@pytest.mark.skipif(not EXHAUSTIVE, reason="it takes gigabytes of memory")
+def test_weights_of_over_two_gibibytes(tmp_path):
+    rows, width = 290_000, 1024
+    model = parse(
+        """g (int64[N] k) => (y) {
+        a = Gather(w0, k) b = Gather(w1, k) c = Add(a, b) y = MatMul(c, u) }""",
+        u=np.eye(width, dtype=np.float32),
+    )
+    data = np.memmap(tmp_path / "data", np.float32, "w+", shape=(2, rows, width))
+    k = np.int64([0, rows // 2, rows - 1])
+    data[:, k] = normal(2, 3, width)
+    data.flush()
+    for index, table in enumerate(data):
+        tensor = model.graph.initializer.add(name=f"w{index}", dims=table.shape)
+        tensor.data_type, tensor.data_location = tensor.FLOAT, tensor.EXTERNAL
+        tensor.external_data.add(key="location", value="data")
+        tensor.external_data.add(key="offset", value=str(index * table.nbytes))
+        tensor.external_data.add(key="length", value=str(table.nbytes))
+    (tmp_path / "model.onnx").write_bytes(model.SerializeToString())
+    np.save(tmp_path / "input_0.npy", k)
+    tool("mx-compile", tmp_path / "model.onnx", "-o", tmp_path / "model.so")
+    tool("mx-run", tmp_path / "model.so", "--data", tmp_path, "--output-dir", tmp_path)
+    assert_same([np.load(tmp_path / "output_0.npy")], [data[:, k].sum(0)])
 
 
 @pytest.mark.parametrize(
@@ -182,11 +207,12 @@ BAD_FILES = {
     "'cell'.*'Gelu'": lambda: lstm('activations = ["Gelu", "Tanh", "Tanh"]'),
     "'cell'.*needs 3 activations": lambda: lstm('activations = ["Tanh"]'),
     "'cell'.*'clip'": lambda: lstm("clip = -1.0"),
-    r"--shape x=\?x3": lambda: node("y = Squeeze(x)", "float[N, 3] x"),
+    "own format, .ort": lambda: b"\x14\0\0\0ORTM" + bytes(64),
+    "laid it out for one processor": lambda: node("y = com.microsoft.nchwc.Conv(x, x)"),
     "'x' declares no shape.*--shape x=": lambda: node("y = Neg(x)", "float[] x"),
-    "Det, in node 'a' and 1 more.*my.Op, in node 'c'.*Unique": lambda: node(
-        """a = Det(x) b = Det(x) c = my.Op(x)
-        y = If(x) <then_branch = t () => (u) { u = Unique(x) }>"""
+    "my.Det, in node 'a' and 1 more.*my.Op, in node 'c'.*my.Sort": lambda: node(
+        """a = my.Det(x) b = my.Det(x) c = my.Op(x)
+        y = If(x) <then_branch = t () => (u) { u = my.Sort(x) }>"""
     ),
 }
 

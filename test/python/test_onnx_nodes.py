@@ -73,6 +73,11 @@ def claimed():
     cases = load_cases()
     (run,) = cases[DISPUTED].runs
     run[1] = run_onnxruntime(cases[DISPUTED].model, *run[0])
+    # These record the noise of a float32 transform where the answer is 0.
+    for name in "dft_inverse", "dft_inverse_opset19":
+        (run,) = cases[name].runs
+        exact = np.fft.ifft(run[0][0].astype(float) @ [1, 1j], axis=1)
+        run[1] = [np.stack([exact.real, exact.imag], -1).astype(np.float32)]
     return cases
 
 
@@ -92,12 +97,12 @@ def cases(claimed):
 
 
 def with_open_sizes(case):
-    """Hides the sizes of the inputs, but for lists that may decide a rank."""
+    """Hides the sizes of the inputs, but for filters and lists that decide a rank."""
     model = copy.deepcopy(case.model)
     for port in model.graph.input:
         tensor = port.type.tensor_type
         if tensor.elem_type == TensorProto.INT64 or re.search(
-            "indices|positions|axes", port.name
+            "indices|positions|axes|^weight$", port.name
         ):
             continue
         for dim in tensor.shape.dim:

@@ -162,13 +162,17 @@ def test_a_constant_of_any_size_gives_its_shape():
 
 
 def test_specialises_on_shapes():
-    # The rank of the result depends on which sizes are 1.
-    model = parse("g (float[A, B] x) => (float[] y) { y = Squeeze(x) }")
+    # The rank of the result depends on a size.
+    model = parse(
+        """g (float[A, B] x) => (float[] y) {
+        ones = Shape<end = 1>(x) shape = ConstantOfShape<value = int64[1] {1}>(ones)
+        y = Expand(x, shape) }"""
+    )
     session = InferenceSession(model.SerializeToString())
     assert describe(session.get_inputs()) == [("x", "tensor(float)", ["A", "B"])]
-    for shape in [(1, 3), (2, 3), (1, 3)]:
+    for shape in [(3, 2), (4, 2), (3, 2)]:
         x = normal(*shape)
-        assert_close(session.run(None, {"x": x}), [x.squeeze()])
+        assert_close(session.run(None, {"x": x}), [np.array(x, ndmin=len(x))])
     with pytest.raises(InvalidArgument, match="'x' has shape"):
         session.run(None, {"x": normal(3)})
 

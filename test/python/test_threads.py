@@ -12,7 +12,8 @@ REPEATS = 30
 
 def compile_to_host(model, folder):
     (folder / "model.onnx").write_bytes(model)
-    return run_tool("mx-compile", folder / "model.onnx", "--emit=host").stdout
+    flags = ["--emit=host", "--target=avx512"]
+    return run_tool("mx-compile", folder / "model.onnx", *flags).stdout
 
 
 def compare(model, folder, runs):

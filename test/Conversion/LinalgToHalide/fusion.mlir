@@ -74,3 +74,17 @@ func.func @host(%x: tensor<8xf32>) -> tensor<8xf32> {
   %0 = linalg.map { math.cbrt } ins(%x : tensor<8xf32>) outs(%x : tensor<8xf32>)
   return %0 : tensor<8xf32>
 }
+
+// -----
+
+!t = tensor<8xbf16>
+
+// Each op on 16-bit floats is done in float32, and rounded.
+// CHECK-LABEL: halide.kernel @map0(
+// CHECK: %[[A:.+]] = arith.extf %{{.+}} : bf16 to f32
+// CHECK: %[[SUM:.+]] = arith.addf %[[A]], %{{.+}} : f32
+// CHECK: arith.truncf %[[SUM]] : f32 to bf16
+func.func @short_floats(%a: !t, %b: !t) -> !t {
+  %0 = linalg.add ins(%a, %b : !t, !t) outs(%a : !t) -> !t
+  return %0 : !t
+}
