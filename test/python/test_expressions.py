@@ -85,6 +85,8 @@ APPROXIMATIONS = {
     "expm1": (np.expm1, -100, 88.7, 6e-7),
     "log": (np.log, 2e-38, 3e38, 3e-7),
     "log1p": (np.log1p, -0.999999, 3e38, 4e-7),
+    "sin": (np.sin, -3.4e38, 3.4e38, 3e-7),
+    "cos": (np.cos, -3.4e38, 3.4e38, 3e-7),
     "tanh": (np.tanh, -3e38, 3e38, 4e-7),
     "erf": (np.vectorize(math.erf), -3e38, 3e38, 5e-7),
 }

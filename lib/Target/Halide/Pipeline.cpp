@@ -9,6 +9,7 @@
 #include "Pipeline.h"
 
 #include "HideConstants.h"
+#include "LazyCalls.h"
 #include "PanelPrefetch.h"
 #include "Prelude.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -98,6 +99,7 @@ public:
     for (Operation &op : *schedule.getBody())
       apply(&op);
     addConstantHiding(pipeline);
+    addLazyCalls(pipeline);
     return pipeline.compile_to_module(
         arguments, kernel.getFunctionName(schedule),
         relaxed.empty() ? target

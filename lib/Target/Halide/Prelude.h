@@ -179,6 +179,25 @@ inline Expr erf32(const Expr &x) {
                              1.17875963e-3f, 3.74130458e-5f});
 }
 
+/// Returns +-sin(r), where x = n pi + r and n is whole, or for a cosine half
+/// way between. The first part of pi has 32 bits, so its product is exact.
+inline Expr sinusoid32(const Expr &x, bool isCosine) {
+  const float shift = 12582912.0f;
+  Expr turns = x * 0.318309886f;
+  Expr shifted = (isCosine ? turns + 0.5f : turns) + shift, n = shifted - shift;
+  n = cast<double>(isCosine ? n - 0.5f : n);
+  Expr r = cast<float>(cast<double>(x) - n * Expr(0x1.921fb544p1) -
+                       n * Expr(0x1.0b4611a626331p-33));
+  Expr square = r * r;
+  Expr series =
+      polynomial(square, {-1.0f / 6, 1.0f / 120, -1.0f / 5040, 1.0f / 362880,
+                          -1.0f / 39916800, 1.0f / 6227020800.0f});
+  Expr sine = r * (square * series + 1.0f);
+  return select(
+      abs(x) > 65536.0f, libm(isCosine ? "cos" : "sin", {x}),
+      reinterpret<float>(asUnsigned(sine) ^ (asUnsigned(shifted) << 31)));
+}
+
 /// An undefined stride is left to the buffer.
 inline void setStrides(OutputImageParam buffer,
                        const std::vector<Expr> &strides) {
