@@ -34,6 +34,9 @@ struct LoopNest {
   double getScalarCycles() const;
 };
 
+/// What an open length is taken to be. An open batch is often 1.
+inline constexpr int64_t kOpenLength = 256;
+
 /// For a dynamic number of rows, each height up to the tile's needs its own
 /// code, so the tile stays low.
 inline constexpr int64_t kMaxDynamicHeight = 6;

@@ -14,6 +14,7 @@
 #include "mlir/Transforms/Passes.h"
 #include "mx/Conversion/LinalgToHalide/Passes.h"
 #include "mx/Dialect/Halide/Schedule.h"
+#include "mx/Support/Builders.h"
 #include "mx/Target/CostModel.h"
 #include "mx/Transforms/Passes.h"
 
@@ -65,6 +66,60 @@ struct WidenShortFloats final : OpTraitRewritePattern<OpTrait::Elementwise> {
 };
 } // namespace
 
+/// Maps the bits of floats to integers in the same order, and back.
+static Value flipNegatives(ImplicitLocOpBuilder &b, Value bits) {
+  Value sign =
+      arith::ShRSIOp::create(b, bits, arith::ConstantIntOp::create(b, 31, 32));
+  Value rest = arith::ConstantIntOp::create(b, INT32_MAX, 32);
+  return arith::XOrIOp::create(b, bits, arith::AndIOp::create(b, sign, rest));
+}
+
+/// Halide keeps a partial maximum in each lane only for integers. So the
+/// maximum of a long row compares floats as those, with NaN the greatest.
+static LogicalResult compareAsIntegers(linalg::GenericOp op,
+                                       PatternRewriter &rewriter) {
+  constexpr int64_t kMinLength = 32;
+  Block *body = op.getBody();
+  auto maximum = dyn_cast<arith::MaximumFOp>(body->front());
+  if (!maximum || !maximum.getType().isF32() || !op.hasPureTensorSemantics() ||
+      op->getNumOperands() != 2 ||
+      !isa<linalg::YieldOp>(maximum->getNextNode()) || !maximum->hasOneUse() ||
+      !llvm::all_of(body->getArguments(),
+                    [](Value x) { return x.hasOneUse(); }) ||
+      op.getNumReductionLoops() != 1 ||
+      op.getIteratorTypesArray().back() != utils::IteratorType::reduction ||
+      !op.getIndexingMapsArray().front().isIdentity())
+    return failure();
+  if (int64_t length = op.getShape(op.getDpsInputOperand(0)).back();
+      ShapedType::isStatic(length) && length < kMinLength)
+    return failure();
+
+  auto getKey = [](ImplicitLocOpBuilder &b, ValueRange in) -> Value {
+    return arith::SelectOp::create(
+        b, arith::CmpFOp::create(b, arith::CmpFPredicate::UNO, in[0], in[0]),
+        arith::ConstantIntOp::create(b, INT32_MAX, 32),
+        flipNegatives(b, arith::BitcastOp::create(b, b.getI32Type(), in[0])));
+  };
+  ImplicitLocOpBuilder b(op.getLoc(), rewriter);
+  Value init = buildMap(b, op.getOutputs(), getKey);
+  auto keys = linalg::GenericOp::create(
+      b, init.getType(), op.getInputs(), init, op.getIndexingMapsArray(),
+      op.getIteratorTypesArray(),
+      [&](OpBuilder &nested, Location loc, ValueRange in) {
+        ImplicitLocOpBuilder inner(loc, nested);
+        Value greater = arith::MaxSIOp::create(inner, in[1], getKey(inner, in));
+        linalg::YieldOp::create(inner, greater);
+      });
+  Value result = buildMap(b, keys.getResults(),
+                          [](ImplicitLocOpBuilder &b, ValueRange in) {
+                            return arith::BitcastOp::create(
+                                b, b.getF32Type(), flipNegatives(b, in[0]));
+                          });
+  rewriter.replaceOpWithNewOp<tensor::CastOp>(op, op->getResult(0).getType(),
+                                              result);
+  return success();
+}
+
 /// Leaves generics, views and insertions: a concatenation or a padding is then
 /// written in place by the kernels of its parts.
 static void prepare(func::FuncOp function) {
@@ -74,6 +129,7 @@ static void prepare(func::FuncOp function) {
   populateAffineToStdConversionPatterns(patterns);
   populateNormalizeTensorsPatterns(patterns);
   patterns.add<WidenShortFloats>(function.getContext());
+  patterns.add(compareAsIntegers);
   (void)applyPatternsGreedily(function, std::move(patterns),
                               GreedyRewriteConfig().setUseTopDownTraversal());
 }

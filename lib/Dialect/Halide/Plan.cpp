@@ -18,6 +18,11 @@ using namespace mlir::mx::halide;
 /// What a reduction of dynamic length is taken to be.
 static constexpr int64_t kAssumedLength = 64;
 static constexpr int64_t kMinFactoredLanes = 4;
+static constexpr int64_t kMaxRepeats = 8;
+/// More lines of an image would be more streams than the processor prefetches.
+static constexpr int64_t kMaxWindowRows = 16;
+/// The height of a tile whose rows each load their own vectors.
+static constexpr int64_t kDepthwiseHeight = 8;
 
 int64_t halide::getExtent(Value rvar) {
   return getConstantIntValue(rvar.getDefiningOp<RVarOp>().getExtent())
@@ -41,6 +46,18 @@ StageWork::StageWork(Operation *stage) : op(stage) {
   if (auto update = dyn_cast<UpdateOp>(stage))
     for (int64_t extent : llvm::map_range(update.getRvars(), getExtent))
       count *= ShapedType::isStatic(extent) ? extent : kAssumedLength;
+}
+
+bool StageWork::slides(Value var, Value rvar) const {
+  return llvm::any_of(accesses, [&](const Access &access) {
+    auto find = [&](Value index) {
+      return llvm::find(access.indexes, index) - access.indexes.begin();
+    };
+    return llvm::any_of(access.map.getResults(), [&](AffineExpr index) {
+      return index.isFunctionOfDim(find(var)) &&
+             index.isFunctionOfDim(find(rvar));
+    });
+  });
 }
 
 /// Returns whether `update` only combines terms with each running value, in a
@@ -69,7 +86,7 @@ public:
   Planner(KernelOp kernel, const Processor &processor,
           const ScheduleOptions &options)
       : processor(processor), options(options), vars(kernel.getVars()),
-        output(kernel.getOutput()) {
+        output(kernel.getOutput()), stores(kernel.getStores().size()) {
     int64_t widest = sizeof(float);
     for (Operation &op : *kernel.getBody()) {
       if (isa<FuncOp, UpdateOp>(op) && &op != output.op)
@@ -95,12 +112,15 @@ public:
       chooseTiles();
     else
       chooseThreads();
+    if (plan.vector && reductions.empty())
+      chooseMapOrder();
     return plan;
   }
 
 private:
   void describeLoops() {
-    nest.sizes = llvm::map_to_vector(vars, [](VarOp v) { return v.getSize(); });
+    nest.sizes =
+        llvm::map_to_vector(vars, [&](VarOp v) { return getWholeSize(v); });
     for (const StageWork &stage :
          llvm::concat<const StageWork>(reductions, ArrayRef(output))) {
       nest.operations += stage.operations * stage.count;
@@ -160,7 +180,7 @@ private:
     if (!plan.vector)
       return;
     plan.partials = 0;
-    int64_t size = plan.vector.getSize();
+    int64_t size = getWholeSize(plan.vector);
     if (ShapedType::isDynamic(size)) {
       plan.tail = Tail::GuardWithIf;
     } else {
@@ -170,14 +190,70 @@ private:
     }
   }
 
+  bool isWindowed(VarOp var) {
+    for (const StageWork &stage : reductions)
+      if (auto update = dyn_cast<UpdateOp>(stage.op))
+        for (Value rvar : update.getRvars())
+          if (stage.slides(var, rvar))
+            return true;
+    return false;
+  }
+
+  /// Returns whether what follows the sums is contiguous along the rows alone.
+  bool isTransposed() {
+    return plan.rows && output.accesses.back().getStride(plan.vector) != 1 &&
+           llvm::all_of(output.accesses, [&](const Access &access) {
+             return llvm::is_contained({0, 1}, access.getStride(plan.rows));
+           });
+  }
+
+  /// Returns whether an open var is a length, and so likely to be long. The
+  /// others are batches, which are often 1. Those come first, and no window
+  /// slides along them.
+  bool isLength(VarOp var) {
+    return plan.sums == 1 &&
+           (isWindowed(var) || var != vars[vars.front() == plan.vector]);
+  }
+
+  int64_t getLikelySize(VarOp var) {
+    return var.getExtent().value_or(isLength(var) ? kOpenLength : 1);
+  }
+
+  /// Returns the size of `var`, or a whole number of vectors that divides it.
+  int64_t getWholeSize(VarOp var) {
+    int64_t factor = var.getMultipleOf().value_or(1);
+    return !var.getExtent() && factor % plan.lanes == 0 ? factor
+                                                        : var.getSize();
+  }
+
+  bool hasManyPoints() {
+    double points = 1;
+    for (VarOp var : vars)
+      if (var != plan.vector)
+        points *= getLikelySize(var);
+    return points >= kOpenLength;
+  }
+
+  /// Returns whether each row of a window loads vectors of its own.
+  bool isDepthwise() {
+    return plan.rows && llvm::any_of(reductions, [&](const StageWork &stage) {
+             auto update = dyn_cast<UpdateOp>(stage.op);
+             return update &&
+                    stage.slides(plan.rows, update.getRvars().back()) &&
+                    llvm::any_of(stage.accesses, [&](const Access &access) {
+                      return access.getStride(plan.vector) == 1 &&
+                             access.getStride(plan.rows);
+                    });
+           });
+  }
+
   /// Prefers rows that share the vectors which the reductions load.
   void chooseRows() {
     double best = 0;
     for (VarOp var : vars) {
       if (var == plan.vector || var.getSize() == 1)
         continue;
-      double score = std::min<double>(var.getExtent().value_or(0), 12);
-      score = std::max(score, 1.5);
+      double score = std::clamp<double>(getLikelySize(var), 1.5, 12);
       for (const StageWork &stage : reductions)
         for (const Access &access : stage.accesses)
           if (access.getStride(plan.vector) && access.getStride(var))
@@ -219,7 +295,7 @@ private:
 
   void chooseTiles() {
     chooseRows();
-    int64_t size = plan.vector.getSize();
+    int64_t size = getWholeSize(plan.vector);
     auto [padded, weightBytes, isNarrow] = describeWeights();
     TilingProblem problem{plan.rows ? plan.rows.getSize() : 1, 1, plan.sums, 1};
     problem.isStreamed =
@@ -229,11 +305,15 @@ private:
         plan.lanes = std::min(plan.lanes, size);
       problem.blocks = llvm::divideCeil(size, plan.lanes);
       problem.paddedBlocks = padded.value_or(size / plan.lanes);
-      problem.mayOverlap = !padded;
+      problem.mayOverlap = !padded && plan.vector.getExtent();
     }
     RegisterTile tile;
     if (!options.inlineReductions)
       tile = chooseTile(processor, problem);
+    if (!options.inlineReductions && isDepthwise())
+      tile = {ShapedType::isStatic(problem.rows) ? kDepthwiseHeight
+                                                 : kMaxDynamicHeight,
+              1};
     if (options.tileRows)
       tile.rows = options.tileRows;
     // A panel, the next one and the rows have to share the second cache.
@@ -243,7 +323,7 @@ private:
     chooseHeights(problem, tile, mayWiden);
     if (padded)
       chooseUnrolledHeights(isNarrow);
-    if (ShapedType::isDynamic(size))
+    if (!plan.vector.getExtent())
       return;
 
     int64_t width = 0;
@@ -251,7 +331,16 @@ private:
       width = std::max(width, variant.vectors * plan.lanes);
     if (size % width)
       plan.tail = padded ? Tail::Predicate : Tail::ShiftInwards;
-    if (size <= width || plan.tail == Tail::ShiftInwards)
+    plan.storesAlongRows =
+        plan.sums == 1 && plan.tail != Tail::Predicate && isTransposed();
+    plan.visitsRowsOnce = plan.rows && plan.sums == 1 && hasManyPoints() &&
+                          weightBytes <= processor.l2Bytes / 4;
+    if (isDepthwise())
+      for (VarOp var : vars)
+        if (var != plan.rows && isWindowed(var) && var.getExtent() &&
+            var.getSize() <= kMaxWindowRows)
+          plan.across = var;
+    if (size <= width || plan.tail == Tail::ShiftInwards || plan.visitsRowsOnce)
       return;
     plan.panel = width;
     plan.prefetch = padded && weightBytes > processor.l2Bytes * 3 / 4;
@@ -304,6 +393,31 @@ private:
     }
   }
 
+  /// Finds an outer var that should run inside the vector's loop: a short one
+  /// whose values share their loads, or one that a transposition reads along.
+  void chooseMapOrder() {
+    auto loads = ArrayRef(output.accesses).drop_back(stores);
+    for (VarOp var : vars) {
+      if (var == plan.vector)
+        break;
+      auto isShared = [&](const Access &access) {
+        return access.getStride(plan.vector) && !access.getStride(var);
+      };
+      auto isCrossed = [&](const Access &access) {
+        return access.getStride(var) == 1 &&
+               !llvm::is_contained({0, 1}, access.getStride(plan.vector));
+      };
+      int64_t size = var.getExtent().value_or(INT64_MAX);
+      if (!plan.repeated && size <= kMaxRepeats &&
+          llvm::count_if(loads, isShared) >= size)
+        plan.repeated = var;
+      else if (size > plan.lanes && llvm::any_of(output.accesses, isCrossed))
+        plan.across = var;
+    }
+    if (plan.repeated && plan.rows == plan.repeated)
+      plan.rows = vars[1] == plan.vector ? VarOp() : vars[1];
+  }
+
   /// Lets threads share the outermost loop of a kernel that may be large.
   void chooseThreads() {
     double flops = nest.getScalarCycles() * 2;
@@ -316,7 +430,9 @@ private:
   const Processor &processor;
   const ScheduleOptions &options;
   SmallVector<VarOp> vars;
+  /// Its last accesses are the stores.
   StageWork output;
+  size_t stores;
   SmallVector<StageWork, 0> reductions;
   LoopNest nest;
   Plan plan;

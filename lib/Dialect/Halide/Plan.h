@@ -20,6 +20,9 @@ struct StageWork {
   double count = 1;
 
   explicit StageWork(Operation *stage);
+
+  /// Returns whether one index takes both, as a window's position and tap.
+  bool slides(Value var, Value rvar) const;
 };
 
 /// The decisions that a schedule spells out.
@@ -34,6 +37,16 @@ struct Plan {
   /// The width of the host's panels of `vector`, or 0.
   int64_t panel = 0;
   bool sharePanels = false;
+  /// Whether each tile of rows takes all its vectors in turn. Otherwise each
+  /// panel of weights takes all the rows.
+  bool visitsRowsOnce = false;
+  /// Whether the tile is transposed before its element-wise end.
+  bool storesAlongRows = false;
+  /// In a map, an outer var that is unrolled inside the vector's loop.
+  VarOp repeated;
+  /// An outer var whose neighbours read the same cache lines, and so run soon
+  /// after each other.
+  VarOp across;
   /// The most values that one update changes. The others can wait in memory.
   int64_t sums = 1;
   /// The heights of the tiles whose long sums are unrolled.

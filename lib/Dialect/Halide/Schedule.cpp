@@ -28,6 +28,8 @@ static constexpr int64_t kUnrolledProducts = 48;
 /// The fewest vectors of a tile for which a chain is cut.
 static constexpr int64_t kMinCutVectors = 2;
 
+static constexpr int64_t kMinTransposedHeight = 4;
+
 /// A lower tile waits for its weights whatever is prefetched.
 static constexpr int64_t kMinPrefetchHeight = 3;
 static constexpr int64_t kMaxPrefetchLines = 16;
@@ -109,7 +111,22 @@ private:
       if (copies <= kMaxUnroll)
         UnrollOp::create(b, output, var.getName());
     }
+    if (plan.repeated) {
+      loops.push_back(plan.repeated.getName().str());
+      UnrollOp::create(b, output, loops.back());
+    }
+    std::string across = plan.across ? plan.across.getName().str() : "";
+    if (plan.across) {
+      SplitOp::create(b, output, across, across + "o", across + "i",
+                      kLineBytes / sizeof(float), Tail::GuardWithIf);
+      loops.push_back(across + "i");
+    }
     loops.push_back(x + "o");
+    if (plan.repeated || plan.across)
+      for (auto all = kernel.getVars(); VarOp var : llvm::reverse(all))
+        if (std::string name = var.getName().str();
+            var != plan.vector && !llvm::is_contained(loops, name))
+          loops.push_back(var == plan.across ? name + "o" : name);
     if (loops.size() > 2)
       reorder(output, loops);
     VectorizeOp::create(b, output, x + "i");
@@ -143,8 +160,7 @@ private:
     }
   }
 
-  /// Cuts the output into tiles, with the vector's loop outermost so that one
-  /// panel of weights serves every row. Returns the loop over tiles.
+  /// Cuts the output into tiles. Returns the innermost loop over them.
   std::string writeTiles() {
     SplitOp::create(b, output, x, x + "o", x + "t", tile.vectors * plan.lanes,
                     plan.tail);
@@ -156,14 +172,21 @@ private:
       loops.push_back(y + "i");
     }
     size_t level = loops.size();
+    if (plan.across)
+      loops.push_back(plan.across.getName().str());
     if (plan.rows)
       loops.push_back(y + "o");
     for (auto all = kernel.getVars(); VarOp var : llvm::reverse(all))
-      if (var != plan.vector && var != plan.rows)
+      if (var != plan.vector && var != plan.rows && var != plan.across)
         loops.push_back(var.getName().str());
-    loops.push_back(x + "o");
+    loops.insert(plan.visitsRowsOnce ? loops.begin() + level : loops.end(),
+                 x + "o");
+    if (plan.storesAlongRows && tile.rows >= kMinTransposedHeight) {
+      std::rotate(loops.begin(), loops.begin() + 2, loops.begin() + 3);
+      UnrollOp::create(b, output, x + "i");
+    }
     reorder(output, loops);
-    VectorizeOp::create(b, output, x + "i");
+    VectorizeOp::create(b, output, loops.front());
     if (plan.tail == Tail::Predicate || plan.tail == Tail::ShiftInwards) {
       NeverPartitionOp::create(b, output, x + "o");
       NeverPartitionOp::create(b, output, x + "u");
@@ -250,10 +273,21 @@ private:
                : Value();
   }
 
+  Value getInnermostLoop(UpdateOp update) {
+    return getOnlyLoop(update) ? getOnlyLoop(update) : update.getRvars().back();
+  }
+
+  /// Returns whether the copies of the innermost rvar would share their loads,
+  /// which then need more registers than the sums leave.
+  bool wouldSpill(UpdateOp update) {
+    return plan.rows && tile.rows > 1 && tile.vectors > 1 &&
+           StageWork(update).slides(plan.rows, update.getRvars().back());
+  }
+
   /// Returns how many terms of a long sum one iteration adds.
   int64_t countCopies(UpdateOp update) {
-    int64_t extent = getOnlyLoop(update) ? getExtent(getOnlyLoop(update)) : 0;
-    if (extent < kMinUnrolledLength ||
+    int64_t extent = getExtent(getInnermostLoop(update));
+    if (extent < kMinUnrolledLength || wouldSpill(update) ||
         !llvm::is_contained(plan.unrolledHeights, tile.rows))
       return 1;
     int64_t products = tile.rows * tile.vectors * plan.sums;
@@ -273,11 +307,11 @@ private:
     } else {
       llvm::append_range(loops, rvars);
       reorder(update, loops);
-      if (innermost > 0 && innermost <= kMaxUnroll)
+      if (innermost > 0 && innermost <= kMaxUnroll && !wouldSpill(update))
         UnrollOp::create(b, update, rvars.front());
     }
     if (int64_t copies = countCopies(update); copies > 1) {
-      const std::string &k = rvars.back();
+      std::string k = getName(getInnermostLoop(update));
       SplitOp::create(b, update, k, k + "o", k + "i", copies,
                       Tail::GuardWithIf);
       UnrollOp::create(b, update, k + "i");
