@@ -47,6 +47,7 @@ llvm::Expected<CompileOptions> CompileFlags::getOptions() const {
   options.lowering.intermediates = intermediates;
   options.lowering.tileRows = tileRows;
   options.lowering.chunkRows = chunkRows;
+  options.lowering.winograd = !noWinograd;
   options.lowering.precision = precision;
   options.keptNodes.assign(keptNodes.begin(), keptNodes.end());
   return options;

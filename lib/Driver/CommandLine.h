@@ -87,6 +87,9 @@ struct CompileFlags {
       "chunk-rows", Value("N"), llvm::cl::init(LoweringOptions().chunkRows),
       compiling,
       Description("The rows of input to project at once; 0 hoists nothing")};
+  llvm::cl::opt<bool> noWinograd{
+      "no-winograd", compiling,
+      Description("Compute every convolution as its plain sum of products")};
   llvm::cl::opt<Precision> precision{
       "precision", llvm::cl::init(Precision::F32), compiling,
       Description("Trade accuracy for speed"), getPrecisionValues()};

@@ -23,6 +23,14 @@ void mx::buildOptimizationPipeline(OpPassManager &pm,
   function.addPass(createNormalizeTensors());
   function.addPass(createCSEPass());
 
+  // This precedes splitting, so that a cell's convolution is still one op.
+  if (options.backend == Backend::Halide) {
+    function.addPass(createChooseLayouts());
+    if (options.winograd && options.precision == Precision::F32)
+      function.addPass(createApplyWinograd());
+    function.addPass(createNormalizeTensors());
+  }
+
   // Siblings are recognised by their common operand, and projections by the
   // weights that have left the loop.
   function.addPass(createSplitContractions());

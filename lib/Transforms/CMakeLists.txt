@@ -1,7 +1,9 @@
 mx_add_component(
   MxTransforms
   CarriedValues.cpp
+  ChooseLayouts.cpp
   Contractions.cpp
+  Convolution.cpp
   FoldConstants.cpp
   HoistProjections.cpp
   MergeContractions.cpp
@@ -9,4 +11,5 @@ mx_add_component(
   OuterProducts.cpp
   PackWeights.cpp
   SingleStep.cpp
-  SplitContractions.cpp)
+  SplitContractions.cpp
+  Winograd.cpp)

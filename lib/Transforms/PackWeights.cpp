@@ -4,6 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Convolution.h"
+
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mx/Support/Builders.h"
 #include "mx/Support/Constants.h"
@@ -294,6 +296,69 @@ private:
   SmallVector<int64_t> sizes;
 };
 
+} // namespace
+
+/// Where a product's rows and columns are both open, as in attention, the
+/// columns are copied to whole tiles of `width`, and the excess is cut off.
+static void padOpenColumns(linalg::GenericOp op, int64_t width) {
+  if (!isContraction(op) || op->getNumOperands() != 3)
+    return;
+  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+  SmallVector<int64_t> sizes = getStaticLoopSizes(op);
+  Value init = op.getDpsInits().front(), scalar = getViewSource(init);
+  unsigned rank = maps[2].getNumResults();
+  if (rank < 2 || !scalar || isa<ShapedType>(scalar.getType()) ||
+      !maps[1].isProjectedPermutation())
+    return;
+  unsigned row = maps[2].getDimPosition(rank - 2);
+  unsigned column = maps[2].getDimPosition(rank - 1);
+  std::optional<unsigned> dim = findDim(maps[1], column);
+  if (!dim || maps[0].isFunctionOfDim(column) || maps[1].isFunctionOfDim(row) ||
+      ShapedType::isStatic(sizes[row]) || ShapedType::isStatic(sizes[column]))
+    return;
+
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  SmallVector<OpFoldResult> shape = getSizes(b, init);
+  OpFoldResult count = shape.back();
+  auto constant = [&](int64_t n) {
+    return arith::ConstantIndexOp::create(b, n);
+  };
+  Value last = arith::SubIOp::create(
+      b, getValueOrCreateConstantIndexOp(b, b.getLoc(), count), constant(1));
+  Value tiles = arith::DivUIOp::create(
+      b, arith::AddIOp::create(b, last, constant(width)), constant(width));
+  shape.back() = arith::MulIOp::create(b, tiles, constant(width)).getResult();
+  op.getDpsInitOperand(0)->set(buildFill(b, shape, scalar));
+
+  Value columns = op->getOperand(1);
+  SmallVector<OpFoldResult> copied = getSizes(b, columns);
+  copied.erase(copied.begin() + *dim);
+  copied.push_back(shape.back());
+  op->setOperand(
+      1,
+      buildGenerate(b, copied, [&](ImplicitLocOpBuilder &inner, ValueRange at) {
+        SmallVector<Value> source(at.drop_back());
+        source.insert(source.begin() + *dim,
+                      arith::MinSIOp::create(inner, at.back(), last));
+        return tensor::ExtractOp::create(inner, columns, source);
+      }));
+  maps[1] = maps[1].dropResult(*dim).insertResult(b.getAffineDimExpr(column),
+                                                  copied.size() - 1);
+  op.setIndexingMapsAttr(b.getAffineMapArrayAttr(maps));
+
+  Value result = op->getResult(0);
+  auto uses = llvm::to_vector(llvm::make_pointer_range(result.getUses()));
+  result.setType(op.getDpsInits().front().getType());
+  b.setInsertionPointAfter(op);
+  Value cut = b.createOrFold<tensor::CastOp>(
+      init.getType(),
+      buildSlice(b, result, rank - 1, b.getIndexAttr(0), count));
+  for (OpOperand *use : uses)
+    use->set(cut);
+}
+
+namespace {
+
 struct PackWeights final : mx::impl::PackWeightsBase<PackWeights> {
   using Base::Base;
 
@@ -302,6 +367,9 @@ struct PackWeights final : mx::impl::PackWeightsBase<PackWeights> {
         lookupProcessor(target, getOperation().getLoc());
     if (failed(processor))
       return signalPassFailure();
+    for (Operation *op : getOpsOutsideLoops(getOperation()))
+      if (auto generic = dyn_cast<linalg::GenericOp>(op))
+        padOpenColumns(generic, 2 * processor->vectorBytes / sizeof(float));
     Packer packer(*processor);
     getOperation().walk([&](Operation *op) {
       packer.track(op);

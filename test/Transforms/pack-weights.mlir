@@ -20,3 +20,15 @@ func.func @used_once(%x: tensor<1x7xf32>, %w: tensor<7x40xf32>, %b: tensor<1x40x
   %0 = linalg.matmul ins(%x, %w : tensor<1x7xf32>, tensor<7x40xf32>) outs(%b : tensor<1x40xf32>) -> tensor<1x40xf32>
   return %0 : tensor<1x40xf32>
 }
+
+// Open columns become whole tiles of two vectors.
+// CHECK-LABEL: func @open_columns(
+// CHECK: %[[WIDTH:.+]] = arith.muli %{{.+}}, %c32
+// CHECK: tensor.empty(%[[WIDTH]]) : tensor<8x?xf32>
+// CHECK: tensor.extract_slice
+func.func @open_columns(%q: tensor<?x8xf32>, %k: tensor<8x?xf32>, %n: index) -> tensor<?x?xf32> {
+  %zero = arith.constant 0.0 : f32
+  %b = tensor.splat %zero[%n, %n] : tensor<?x?xf32>
+  %0 = linalg.matmul ins(%q, %k : tensor<?x8xf32>, tensor<8x?xf32>) outs(%b : tensor<?x?xf32>) -> tensor<?x?xf32>
+  return %0 : tensor<?x?xf32>
+}

@@ -9,8 +9,19 @@ import pytest
 os.environ["MX_CACHE_DIR"] = str(Path(__file__).parents[2] / "build" / "model-cache")
 
 # The files whose results depend on the instructions that the target has.
-NUMERIC = """autodiff_rules differential fusion onnx_graphs onnx_operators
-    onnx_recurrent precision quantized random_graphs threads""".split()
+NUMERIC = [
+    "autodiff_rules",
+    "convolutions",
+    "differential",
+    "fusion",
+    "onnx_graphs",
+    "onnx_operators",
+    "onnx_recurrent",
+    "precision",
+    "quantized",
+    "random_graphs",
+    "threads",
+]
 
 
 def pytest_collection_modifyitems(items):

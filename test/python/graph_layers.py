@@ -128,6 +128,34 @@ def transposed_convolution(b, x):
     return b.op("ConvTranspose", x, w, *bias, group=groups, **window)
 
 
+@layer(2)
+def wide_network(b, x):
+    """Has the channels for a chain with them last, and for Winograd's transform."""
+    dims, channels = x.rank - 2, b.pick(32, 40, 48, 64)
+    require(dims in (1, 2) and not x.is_ever_empty)
+
+    def convolve(y, inputs, size, kind="Conv", **window):
+        shape = [channels, inputs] + [size] * dims
+        if kind == "Conv":
+            window["pads"] = [size // 2 * window.get("dilations", [1])[0]] * 2 * dims
+        return b.op(kind, y, b.draw(*shape, fan_in=inputs * size**dims), **window)
+
+    y = first = activate(b, convolve(x, x.fixed(1), b.pick(1, 3)))
+    size = b.pick(3, 3, 5) if dims > 1 else b.pick(5, 7, 9, 11)
+    form = b.pick("residual", "joined", "strided", "transposed", "depthwise")
+    if form == "depthwise":
+        return convolve(y, 1, size, group=channels)
+    if form in ("strided", "transposed"):
+        kind = "Conv" if form == "strided" else "ConvTranspose"
+        return convolve(y, channels, size + 3, kind, strides=[2] * dims)
+    y = convolve(y, channels, size, dilations=[b.pick(1, 1, 2, 3)] * dims)
+    return (
+        b.op("Add", y, first)
+        if form == "residual"
+        else b.op("Concat", y, first, axis=1)
+    )
+
+
 @layer(3)
 def pool(b, x):
     window = draw_window(b, x, is_plain=False)

@@ -151,7 +151,7 @@ EMPTY = [*SIZES, {"N": 0, "T": 6}, {"N": 3, "T": 0}, {"N": 1, "T": 1}]
 
 
 def make_model(body, inputs="float[N, T, 4] x", opset=20, **weights):
-    """Returns a graph with the outputs y, y1 and so on, in which `#[1, 2]` is a list."""
+    """Returns a graph with the outputs y, y1 and so on. `#[1, 2]` is a list."""
     lists = {}
 
     def name_list(match):

@@ -244,8 +244,10 @@ def write_model(chains, size):
             ),
             f"{', '.join(f'%r{k}' for k in results)} = linalg.generic",
             f'  {{indexing_maps = [{maps}], iterator_types = ["parallel"]}}',
-            f"  ins({', '.join(f'%in_{n}' for n in inputs)} : {spell(inputs.values())})",
-            f"  outs({', '.join(f'%e{k}' for k in results)} : {spell(results.values())}) {{",
+            f"  ins({', '.join(f'%in_{n}' for n in inputs)} "
+            f": {spell(inputs.values())})",
+            f"  outs({', '.join(f'%e{k}' for k in results)} "
+            f": {spell(results.values())}) {{",
             f"^body({', '.join(f'%{name}: {t}' for name, t in scalars)}):",
             *(line for lines, _ in spelled for line in lines),
             f"linalg.yield {', '.join(f'%v{k}' for k in results)}",

@@ -9,7 +9,16 @@ import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, helper
-from onnx_tools import EXHAUSTIVE, Library, ToolError, assert_same, normal, parse, tool, translate
+from onnx_tools import (
+    EXHAUSTIVE,
+    Library,
+    ToolError,
+    assert_same,
+    normal,
+    parse,
+    tool,
+    translate,
+)
 from support import TOOLS
 
 WEIGHTS = normal(3, 100)

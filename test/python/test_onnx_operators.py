@@ -66,7 +66,7 @@ def get_disputed_forms():
 
 
 def loop(before, carried, body, after, sizes=SIZES, rank=""):
-    """Runs `body` on each `row` of x. A carried `v` goes on as `v2`, and ends as `v3`."""
+    """Runs `body` on each `row` of x. A carried `v` becomes `v2`, and ends as `v3`."""
     ports = ", ".join(f"{kind} {name}" for name, (kind, _) in carried.items())
     text = f"""s = Shape(x) steps = Gather(s, #0) first = Gather(x, #0)
         none = SequenceEmpty() {before}
@@ -127,7 +127,8 @@ def get_lists():
     yield make_case(
         """l = SplitToSequence<axis = 1>(x, k) y = SequenceAt(l, #2)
         m = SequenceErase(l, #0) y1 = ConcatFromSequence<axis = 1>(m)
-        n = SequenceMap(l) <body = f (float[] a) => (float[] b) { b = ReduceSum(a, #[1]) }>
+        n = SequenceMap(l)
+          <body = f (float[] a) => (float[] b) { b = ReduceSum(a, #[1]) }>
         y2 = ConcatFromSequence<axis = 1>(n)""",
         "float[N, T, 4] x, int64[K] k",
         sizes=sizes,
@@ -170,7 +171,8 @@ def get_selections():
             yield make_case(f"{coarse} {k} y, y1 = TopK<{flags}>(r, k)")
     for centred in 0, 1:
         yield make_case(
-            f"b = Abs(x) y = NonMaxSuppression<center_point_box = {centred}>(b, s, #[5], iou, low)",
+            f"b = Abs(x) y = NonMaxSuppression<center_point_box = {centred}>"
+            "(b, s, #[5], iou, low)",
             "float[N, T, 4] x, float[N, 3, T] s",
             sizes=LONG,
             iou=np.float32([0.1]),
@@ -203,7 +205,8 @@ def get_images():
         k=regions[:, 1:],
     )
     yield make_case(
-        "y = Col2Im<strides = [3, 1], dilations = [2, 1], pads = [1, 0, 2, 0]>(x, #[13, 3], #[3, 2])",
+        "y = Col2Im<strides = [3, 1], dilations = [2, 1], pads = [1, 0, 2, 0]>"
+        "(x, #[13, 3], #[3, 2])",
         "float[N, 12, 8] x",
     )
     yield make_case("y = Det(x)", "float[N, T, 4, 4] x")
@@ -219,7 +222,8 @@ def get_fused_operators():
     lengths = (
         "s = Shape(x) n = Slice(s, #[0], #[1]) l = Expand(#[3], n) m = Cast<to = 6>(l)"
     )
-    flags = "a = ReduceMax<keepdims = 0>(x, #[2]) z = Sign(a) r = Relu(z) m = Cast<to = 6>(r)"
+    flags = """a = ReduceMax<keepdims = 0>(x, #[2]) z = Sign(a) r = Relu(z)
+        m = Cast<to = 6>(r)"""
     for body in [
         "y = com.microsoft.Gelu(x) y1 = com.microsoft.QuickGelu(x)",
         "y = com.microsoft.FastGelu(x, b) y1 = com.microsoft.BiasGelu(x, b)",
@@ -227,15 +231,18 @@ def get_fused_operators():
         "y = com.microsoft.SkipSimplifiedLayerNormalization<epsilon = 0.1>(x, x, g)",
         "y = SimplifiedLayerNormalization(x, g)",
         "y = com.microsoft.Attention<num_heads = 2, unidirectional = 1>(x, w, c)",
-        f"{lengths} y = com.microsoft.Attention<num_heads = 1, scale = 0.3>(x, w, c, m)",
+        f"{lengths} y = com.microsoft.Attention<num_heads = 1, scale = 0.3>"
+        "(x, w, c, m)",
         f"{flags} y = com.microsoft.MultiHeadAttention<num_heads = 2>(x, x, x, c, m)",
-        f"""{flags} y, y1 = com.microsoft.EmbedLayerNormalization(m, m, e, e, e, g, b, m)""",
+        f"""{flags}
+        y, y1 = com.microsoft.EmbedLayerNormalization(m, m, e, e, e, g, b, m)""",
     ]:
         yield make_case(body, e=normal(20, 4), **weights)
     packed = np.random.default_rng(0).integers(0, 256, (5, 3, 8), np.uint8)
     for zeros in "", ", z":
         yield make_case(
-            f"y = com.microsoft.MatMulNBits<K = 40, N = 5, bits = 4, block_size = 16>(x, w, s{zeros})",
+            "y = com.microsoft.MatMulNBits<K = 40, N = 5, bits = 4, block_size = 16>"
+            f"(x, w, s{zeros})",
             "float[N, 40] x",
             w=packed,
             s=normal(5, 3) / 8,
@@ -257,14 +264,17 @@ def get_learners():
         "y = ml.Scaler<offset = [1.0, 2.0, 3.0], scale = [0.5, 2.0, 3.0]>(x)",
         *(f'y = ml.Normalizer<norm = "{n}">(x)' for n in ["MAX", "L1", "L2"]),
         "y = ml.Binarizer<threshold = 0.3>(x)",
-        "r = Round(x) y = ml.Imputer<imputed_value_floats = [7.0, 8.0, 9.0], replaced_value_float = 1.0>(r)",
+        "r = Round(x) y = ml.Imputer<imputed_value_floats = [7.0, 8.0, 9.0], "
+        "replaced_value_float = 1.0>(r)",
         "y = ml.ArrayFeatureExtractor(x, #[2, 0])",
         "y = ml.FeatureVectorizer<inputdimensions = [2, 5]>(x, x)",
         f"{whole} y = ml.OneHotEncoder<cats_int64s = [1, -1, 0]>(k)",
-        f"{whole} y = ml.LabelEncoder<keys_int64s = [1, 0], values_floats = [0.5, 4.0], default_float = 9.0>(k)",
+        f"{whole} y = ml.LabelEncoder<keys_int64s = [1, 0], values_floats = [0.5, 4.0], "
+        "default_float = 9.0>(k)",
         f"y = ml.LinearRegressor<targets = 2, {linear}>(x)",
         *(
-            f'y, y1 = ml.LinearClassifier<classlabels_ints = [4, 9], post_transform = "{kind}", {linear}>(x)'
+            "y, y1 = ml.LinearClassifier<classlabels_ints = [4, 9], "
+            f'post_transform = "{kind}", {linear}>(x)'
             for kind in ["NONE", "LOGISTIC", "SOFTMAX"]
         ),
     ]:
@@ -408,7 +418,8 @@ def test_derivatives():
     ],
 )
 def test_an_error_in_a_loop_names_the_carried_value(body, message):
-    graph = f"""y = Loop(#3, "", x) <body = b (int64 i, bool go, float[] v) => (on, w) {{
+    graph = f"""y = Loop(#3, "", x)
+      <body = b (int64 i, bool go, float[] v) => (on, w) {{
         on = Identity(go) {body} }}>"""
     with pytest.raises(ToolError, match=message):
         translate(make_model(graph))

@@ -104,7 +104,8 @@ def test_an_optional_without_a_value_is_an_error_where_it_is_read():
 
 def test_optionals_pass_through_branches_and_loops():
     body = """none = Optional<type = float[2]>()
-        last = Loop(n, "", none) <body = b (int64 i, bool go, optional(float[2]) v) => (on, w) {
+        last = Loop(n, "", none)
+          <body = b (int64 i, bool go, optional(float[2]) v) => (on, w) {
           on = Identity(go) has = OptionalHasElement(v)
           w = If(has) <then_branch = t () => (a) { a = Optional<type = float[2]>() },
                        else_branch = e () => (c) { c = Optional(x) }> }>

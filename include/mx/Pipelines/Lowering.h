@@ -31,6 +31,8 @@ struct LoweringOptions {
   unsigned chunkRows = 96;
   Intermediates intermediates = Intermediates::Tile;
   unsigned tileRows = 0;
+  /// Whether `--apply-winograd` runs.
+  bool winograd = true;
 };
 
 /// Inlines, folds, hoists, merges and packs. The result is still linalg on

@@ -79,13 +79,35 @@ def HoistProjections : WaistPass<"hoist-projections"> {
   ];
 }
 
+def ChooseLayouts : WaistPass<"choose-layouts"> {
+  let summary = "Store the channels last in chains of convolutions";
+  let description = [{
+    A convolution that gives a vector of channels at many positions starts a
+    chain. The maps, pools, paddings, concatenations and convolutions that read
+    it continue the chain, and each convolution sums along the channels
+    innermost. Other ops, the results and the bodies of loops keep their order.
+  }];
+}
+
+def ApplyWinograd : WaistPass<"apply-winograd"> {
+  let summary = "Trade the products of wide convolutions for additions";
+  let description = [{
+    Along one axis or two, a float32 convolution with constant weights and its
+    channels last takes tiles of four outputs, for about half the products on
+    each axis. Rounding errors grow, and an infinity or a NaN reaches its whole
+    tile. A function with resident state is left alone, and so are the open
+    sizes of one that returns a state.
+  }];
+}
+
 def PackWeights : WaistPass<"pack-weights"> {
   let summary = "Lay out the weights of contractions in the order of use";
   let description = [{
     Weights become `[blocks][reduction][result][lanes]`, padded with zeros, and
     are read through `floordiv` and `mod`. The layout is built from ordinary
     tensor ops: `--fold-constants` computes it for constants, and
-    `--loop-invariant-code-motion` moves it out of loops for the rest.
+    `--loop-invariant-code-motion` moves it out of loops for the rest. Where the
+    rows and the columns are both open, the columns are copied to whole tiles.
   }];
   let options = [TargetOption<>];
 }

@@ -117,7 +117,8 @@ static llvm::Expected<onnx::FunctionProto> getStandardFunction(Node &node) {
     else if (!schema->BuildContextDependentFunction(
                  onnx::FunctionBodyBuildContextImpl(call, types), function))
       return llvm::createStringError(
-          "ONNX does not define it for these attributes and inputs; it may need sizes that --shape can fix");
+          "ONNX does not define it for these attributes and inputs; it may "
+          "need sizes that --shape can fix");
   } catch (const std::exception &error) {
     return llvm::createStringError(Twine(error.what()));
   }
