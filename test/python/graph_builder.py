@@ -25,7 +25,26 @@ def require(condition):
         raise Unfit
 
 
+def widen_transforms(model):
+    """In float32, ONNX Runtime's DFT of most lengths loses two digits."""
+    wide = type(model)()
+    wide.CopyFrom(model)
+    del wide.graph.node[:]
+    for node in model.graph.node:
+        if node.op_type != "DFT":
+            wide.graph.node.append(node)
+            continue
+        x, y = node.input[0], node.output[0]
+        wide.graph.node.append(helper.make_node("Cast", [x], [f"{y}.in"], to=11))
+        wide.graph.node.append(node)
+        wide.graph.node[-1].input[0] = f"{y}.in"
+        wide.graph.node[-1].output[0] = f"{y}.out"
+        wide.graph.node.append(helper.make_node("CastLike", [f"{y}.out", x], [y]))
+    return wide
+
+
 def open_oracle(model):
+    model = widen_transforms(model)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
@@ -107,7 +126,7 @@ class Builder:
         return self.store(numbers, np.int64)
 
     def draw(self, *shape, fan_in=1):
-        return self.real(self.random.uniform(-1, 1, shape) * (3 / fan_in) ** 0.5)
+        return self.real(self.random.uniform(-1, 1, shape) * (3 / max(fan_in, 1)) ** 0.5)
 
     def op(self, kind, *inputs, outputs=1, **attributes):
         names = [self.name() for _ in range(outputs)]

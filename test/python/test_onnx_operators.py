@@ -269,8 +269,8 @@ def get_learners():
         "y = ml.ArrayFeatureExtractor(x, #[2, 0])",
         "y = ml.FeatureVectorizer<inputdimensions = [2, 5]>(x, x)",
         f"{whole} y = ml.OneHotEncoder<cats_int64s = [1, -1, 0]>(k)",
-        f"{whole} y = ml.LabelEncoder<keys_int64s = [1, 0], values_floats = [0.5, 4.0], "
-        "default_float = 9.0>(k)",
+        f"{whole} y = ml.LabelEncoder<keys_int64s = [1, 0], "
+        "values_floats = [0.5, 4.0], default_float = 9.0>(k)",
         f"y = ml.LinearRegressor<targets = 2, {linear}>(x)",
         *(
             "y, y1 = ml.LinearClassifier<classlabels_ints = [4, 9], "
