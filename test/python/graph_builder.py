@@ -126,7 +126,9 @@ class Builder:
         return self.store(numbers, np.int64)
 
     def draw(self, *shape, fan_in=1):
-        return self.real(self.random.uniform(-1, 1, shape) * (3 / max(fan_in, 1)) ** 0.5)
+        return self.real(
+            self.random.uniform(-1, 1, shape) * (3 / max(fan_in, 1)) ** 0.5
+        )
 
     def op(self, kind, *inputs, outputs=1, **attributes):
         names = [self.name() for _ in range(outputs)]

@@ -159,6 +159,7 @@ def test_cases(cases, form, backend):
 @pytest.mark.parametrize("pattern", REFUSED)
 def test_what_is_left_out_is_refused(claimed, pattern):
     names = [name for name in claimed if re.search(pattern, name)]
+    names = [name for name in names if "expanded" not in name]
     assert names
     for name in names if EXHAUSTIVE else names[:2]:
         with pytest.raises(ToolError, match="supported"):

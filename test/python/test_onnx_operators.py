@@ -5,6 +5,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
+import torch
 from derivatives import check_derivatives
 from onnx_tools import (
     EMPTY,
@@ -423,3 +424,13 @@ def test_an_error_in_a_loop_names_the_carried_value(body, message):
         on = Identity(go) {body} }}>"""
     with pytest.raises(ToolError, match=message):
         translate(make_model(graph))
+
+
+@pytest.mark.parametrize("form", ["none", "tanh"])
+def test_the_tail_of_gelu(form):
+    model = make_model(f'y = Gelu<approximate = "{form}">(x) y1 = Cos(x)', "float[T] x")
+    x = np.append(np.linspace(-6, -3, 99), 0).astype(np.float32)
+    y, cosine = mxlstm.InferenceSession(model.SerializeToString()).run(None, {"x": x})
+    exact = torch.nn.functional.gelu(torch.from_numpy(x).double(), approximate=form)
+    np.testing.assert_allclose(y, exact, 0, 1.5e-7)
+    assert cosine[-1] == 1

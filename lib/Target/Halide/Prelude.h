@@ -171,31 +171,39 @@ inline Expr tanh32(const Expr &x) {
       {1, 0.467173019f, 0.0258902069f, 3.2910386e-4f, 7.80473072e-7f});
 }
 
+/// Past 2, erfc is an eighth power. That keeps the last bits, which are all
+/// that is left of a GELU's 1 + erf(x).
 inline Expr erf32(const Expr &x) {
-  return saturatingRational(x, 4.5f,
-                            {1.12837917f, 0.192935357f, 0.0530194846f,
-                             3.85641909e-3f, 2.8382418e-4f, 1.98987942e-6f},
-                            {1, 0.504317328f, 0.115096275f, 0.0151539376f,
-                             1.17875963e-3f, 3.74130458e-5f});
+  Expr tail = polynomial(limit(abs(x), 2, 4.5f) - 2.0f,
+                         {0.511392593f, -0.282421499f, 0.0188574474f,
+                          0.0175964516f, -0.00358961034f});
+  for (int squaring = 0; squaring < 3; ++squaring)
+    tail = tail * tail;
+  return select(
+      abs(x) > 2.0f, copySign(1.0f - tail, x),
+      saturatingRational(x, 4.5f,
+                         {1.12837917f, 0.192935357f, 0.0530194846f,
+                          3.85641909e-3f, 2.8382418e-4f, 1.98987942e-6f},
+                         {1, 0.504317328f, 0.115096275f, 0.0151539376f,
+                          1.17875963e-3f, 3.74130458e-5f}));
 }
 
-/// Returns +-sin(r), where x = n pi + r and n is whole, or for a cosine half
-/// way between. The first part of pi has 32 bits, so its product is exact.
+/// Returns the sine or the cosine of r, with a sign, where x = n pi / 2 + r.
+/// The first part of pi has 32 bits, so its product is exact.
 inline Expr sinusoid32(const Expr &x, bool isCosine) {
   const float shift = 12582912.0f;
-  Expr turns = x * 0.318309886f;
-  Expr shifted = (isCosine ? turns + 0.5f : turns) + shift, n = shifted - shift;
-  n = cast<double>(isCosine ? n - 0.5f : n);
-  Expr r = cast<float>(cast<double>(x) - n * Expr(0x1.921fb544p1) -
-                       n * Expr(0x1.0b4611a626331p-33));
-  Expr square = r * r;
-  Expr series =
-      polynomial(square, {-1.0f / 6, 1.0f / 120, -1.0f / 5040, 1.0f / 362880,
-                          -1.0f / 39916800, 1.0f / 6227020800.0f});
-  Expr sine = r * (square * series + 1.0f);
-  return select(
-      abs(x) > 65536.0f, libm(isCosine ? "cos" : "sin", {x}),
-      reinterpret<float>(asUnsigned(sine) ^ (asUnsigned(shifted) << 31)));
+  Expr shifted = x * 0.636619772f + shift, n = cast<double>(shifted - shift);
+  Expr r = cast<float>(cast<double>(x) - n * Expr(0x1.921fb544p0) -
+                       n * Expr(0x1.0b4611a626331p-34));
+  Expr square = r * r, quadrant = asUnsigned(shifted) + int(isCosine);
+  Expr sine =
+      polynomial(square, {-1.0f / 6, 1.0f / 120, -1.0f / 5040, 1.0f / 362880});
+  Expr cosine =
+      polynomial(square, {-1.0f / 2, 1.0f / 24, -1.0f / 720, 1.0f / 40320});
+  Expr value = select((quadrant & 1) == 0, r * (square * sine + 1.0f),
+                      square * cosine + 1.0f);
+  return select(abs(x) > 65536.0f, libm(isCosine ? "cos" : "sin", {x}),
+                reinterpret<float>(asUnsigned(value) ^ ((quadrant & 2) << 30)));
 }
 
 /// An undefined stride is left to the buffer.

@@ -113,10 +113,11 @@ static LogicalResult importGelu(Node &node) {
   bool isExact = node.getChoice("approximate", {"none", "tanh"}) == "none";
   return node.setOutputs(elementwise(node, node.getInput(0), [&](Elements in) {
     Expr x = in[0];
-    Expr step = isExact ? apply<math::ErfOp>(x * (std::numbers::sqrt2 / 2))
-                        : tanh(std::sqrt(2 / std::numbers::pi) *
-                               (x + 0.044715 * x * x * x));
-    return 0.5 * x * (1 + step);
+    if (isExact)
+      return 0.5 * x * (1 + apply<math::ErfOp>(x * (std::numbers::sqrt2 / 2)));
+    // This is (1 + tanh(u)) / 2, without its cancellation.
+    return x * sigmoid(std::sqrt(8 / std::numbers::pi) *
+                       (x + 0.044715 * x * x * x));
   }));
 }
 
