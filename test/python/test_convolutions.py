@@ -58,3 +58,14 @@ def test_the_maximum_of_a_long_row():
     x[0], x[1, 70], x[2, 3], x[3, 9] = -np.inf, -np.nan, np.inf, 2
     (y,) = mxlstm.InferenceSession(model.SerializeToString()).run(None, {"x": x})
     np.testing.assert_array_equal(y, x.max(1, keepdims=True))
+
+
+def test_a_window_that_slides_along_the_vector_and_the_rows():
+    model = make_model(
+        """t = Transpose<perm = [0, 1, 3, 2]>(x) p = MaxPool<kernel_shape = [3, 3]>(t)
+        y = Transpose<perm = [0, 1, 3, 2]>(p)""",
+        "float[1, 1, 40, 18] x",
+    )
+    x = normal(1, 1, 40, 18)
+    (y,) = mxlstm.InferenceSession(model.SerializeToString()).run(None, {"x": x})
+    np.testing.assert_array_equal(y, torch.max_pool2d(torch.from_numpy(x), 3, 1))

@@ -337,8 +337,8 @@ private:
                           weightBytes <= processor.l2Bytes / 4;
     if (isDepthwise())
       for (VarOp var : vars)
-        if (var != plan.rows && isWindowed(var) && var.getExtent() &&
-            var.getSize() <= kMaxWindowRows)
+        if (var != plan.rows && var != plan.vector && isWindowed(var) &&
+            var.getExtent() && var.getSize() <= kMaxWindowRows)
           plan.across = var;
     if (size <= width || plan.tail == Tail::ShiftInwards || plan.visitsRowsOnce)
       return;
