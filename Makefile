@@ -56,6 +56,7 @@ lint: reference
 	$(BIN)/ruff format --check --quiet
 	$(BIN)/ruff check --quiet
 	$(BIN)/mypy
+	$(BIN)/python utils/check_layers.py .
 	diff -ru docs/reference build/reference  # If they differ, run make docs.
 	@clang-format-22 --dry-run --Werror $(SOURCES)
 	@run-clang-tidy-22 -quiet -hide-progress -j $(JOBS) -p build \

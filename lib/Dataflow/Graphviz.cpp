@@ -7,7 +7,7 @@
 #include "Operators.h"
 #include "Placement.h"
 
-#include "mx/Target/Library/Interface.h"
+#include "mx/Support/Interface.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;

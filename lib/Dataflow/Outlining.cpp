@@ -9,6 +9,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
 #include "mx/Dataflow/Plan.h"
+#include "mx/Machine/Processor.h"
 
 using namespace mlir;
 using namespace mlir::mx::dataflow;
@@ -57,6 +58,8 @@ OwningOpRef<ModuleOp> mx::dataflow::outline(const Plan::Step &step,
   ImplicitLocOpBuilder b(symbols.getOp()->getLoc(),
                          symbols.getOp()->getContext());
   OwningOpRef<ModuleOp> module = ModuleOp::create(b);
+  if (Attribute target = symbols.getOp()->getAttr(kTargetAttr))
+    (*module)->setAttr(kTargetAttr, target);
   b.setInsertionPointToStart(module->getBody());
   auto function = func::FuncOp::create(
       b, "main",

@@ -14,9 +14,9 @@
 #include "mx/Dataflow/Passes.h"
 #include "mx/Dataflow/Plan.h"
 #include "mx/Import/Onnx/Operators.h"
+#include "mx/Support/Interface.h"
 #include "mx/Support/Patterns.h"
 #include "mx/Support/Signature.h"
-#include "mx/Target/Library/Interface.h"
 #include "llvm/Support/FormatVariadic.h"
 
 namespace mlir::mx::dataflow {

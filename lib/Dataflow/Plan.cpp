@@ -6,10 +6,10 @@
 
 #include "mx/Dataflow/Plan.h"
 #include "Grouping.h"
+#include "mx/Support/Signature.h"
 
 #include "mx/Dataflow/Cost.h"
 #include "mx/Dataflow/Cutting.h"
-#include "mx/Import/Onnx/Import.h"
 
 using namespace mlir;
 using namespace mlir::mx::dataflow;

@@ -10,7 +10,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mx/Dialect/Dataflow/Dataflow.h"
-#include "mx/Target/Library/Interface.h"
+#include "mx/Support/Interface.h"
 
 using namespace mlir;
 using namespace mlir::mx;

@@ -6,7 +6,7 @@
 
 #include "CommandLine.h"
 
-#include "mx/Target/Processor.h"
+#include "mx/Machine/Processor.h"
 
 using namespace mlir;
 using namespace mlir::mx;

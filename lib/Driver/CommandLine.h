@@ -68,8 +68,9 @@ struct CompileFlags {
       Description("Apply a file's rewrite patterns")};
   llvm::cl::opt<std::string> target{
       "target", Value("processor"), compiling,
-      Description("host, sse2, avx2, avx512, avx512-vnni, avx512-bf16, neon or "
-                  "neon-dot; $MX_TARGET by default, or else host")};
+      Description(
+          "host, sse2, avx2, avx512, avx512-vnni, avx512-bf16, neon or "
+          "neon-dot; $MX_TARGET by default, or else the file's own, or host")};
   llvm::cl::opt<Backend> backend{
       "backend", llvm::cl::init(Backend::Halide), compiling,
       Description("How to generate code"),

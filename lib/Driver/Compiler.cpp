@@ -18,6 +18,7 @@
 #include "mx/Support/Signature.h"
 #include "mx/Target/LLVM/Translate.h"
 #include "mx/Target/Library/Partition.h"
+#include "mx/Transforms/Passes.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/SmallVectorMemoryBuffer.h"
@@ -87,6 +88,7 @@ void mx::buildStage(PassManager &pm, Stage stage,
                     const CompileOptions &options) {
   switch (stage) {
   case Stage::Imported:
+    pm.addPass(createSetTarget({options.lowering.target}));
     if (!options.keptNodes.empty())
       pm.addPass(createKeepPrecision({llvm::to_vector(options.keptNodes)}));
     break;
@@ -223,10 +225,10 @@ FailureOr<CompiledModel> mx::compileModel(OwningOpRef<ModuleOp> module,
   auto report = [loc = UnknownLoc::get(module->getContext())](llvm::Error why) {
     return emitError(loc, llvm::toString(std::move(why)));
   };
-  llvm::Expected<Processor> processor =
-      Processor::lookup(options.lowering.target);
-  if (!processor)
-    return report(processor.takeError());
+  FailureOr<Processor> processor =
+      getProcessor(*module, options.lowering.target);
+  if (failed(processor))
+    return failure();
 
   // The host pipeline takes the signature away, and each step of a partitioned
   // model is optimised as a model of its own.

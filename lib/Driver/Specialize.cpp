@@ -7,8 +7,8 @@
 #include "Signature.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mx/Support/Interface.h"
 #include "mx/Support/Signature.h"
-#include "mx/Target/Library/Interface.h"
 
 using namespace mlir;
 using namespace mlir::mx;

@@ -10,8 +10,9 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Transforms/Passes.h"
 #include "mx/Driver/Compiler.h"
+#include "mx/Support/Canonicalize.h"
+#include "mx/Support/Interface.h"
 #include "mx/Support/Signature.h"
-#include "mx/Target/Library/Interface.h"
 #include "llvm/ADT/EquivalenceClasses.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
@@ -132,10 +133,10 @@ addStateSizes(ModuleOp module, func::FuncOp function,
   auto pm = PassManager::on<ModuleOp>(module.getContext());
   buildStage(pm, Stage::Imported, options);
   buildStage(pm, Stage::Lowered, options);
-  pm.addPass(createInlinerPass());
+  pm.addPass(createInlinerPass({}, [](OpPassManager &) {}));
   pm.addPass(memref::createResolveRankedShapeTypeResultDimsPass(
       {.errorOnPatternIterationLimit = false}));
-  pm.addPass(createCanonicalizerPass());
+  pm.addPass(createSoundCanonicalizer());
   pm.addPass(createCSEPass());
   if (failed(pm.run(*copy)))
     return failure();

@@ -1,1 +1,1 @@
-mx_add_component(MxPipelines Host.cpp Kernels.cpp Registration.cpp Stages.cpp)
+mx_add_component(MxPipelines Host.cpp Kernels.cpp Registration.cpp)

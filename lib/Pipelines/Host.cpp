@@ -12,6 +12,7 @@
 #include "mx/Conversion/TensorToHost/Passes.h"
 #include "mx/Dialect/Host/Passes.h"
 #include "mx/Support/Canonicalize.h"
+#include "mx/Transforms/Passes.h"
 
 using namespace mlir;
 
@@ -21,6 +22,7 @@ static void addCleanup(OpPassManager &pm) {
 }
 
 void mx::buildHostPipeline(OpPassManager &pm, const LoweringOptions &options) {
+  pm.addPass(createSetTarget({options.target}));
   pm.addPass(createInlinerPass({}, [](OpPassManager &) {}));
   // Equal sizes become one value, which shows which slices are contiguous.
   addCleanup(pm);
@@ -32,7 +34,7 @@ void mx::buildHostPipeline(OpPassManager &pm, const LoweringOptions &options) {
   pm.addNestedPass<func::FuncOp>(createLoopInvariantCodeMotionPass());
   // A profile has one clock, so its kernels run one after another.
   if (!options.profile)
-    pm.addPass(host::createParallelizeLoopsPass({options.target}));
+    pm.addPass(host::createParallelizeLoopsPass());
   pm.addNestedPass<func::FuncOp>(host::createPlanMemoryPass());
   if (options.profile)
     pm.addPass(host::createTimeKernelsPass());

@@ -7,6 +7,7 @@
 #include "mlir/Transforms/Passes.h"
 #include "mx/Pipelines/Lowering.h"
 #include "mx/Precision/Passes.h"
+#include "mx/Scheduling/Passes.h"
 #include "mx/Support/Canonicalize.h"
 #include "mx/Transforms/Passes.h"
 
@@ -14,6 +15,7 @@ using namespace mlir;
 
 void mx::buildOptimizationPipeline(OpPassManager &pm,
                                    const LoweringOptions &options) {
+  pm.addPass(createSetTarget({options.target}));
   if (options.backend == Backend::Loops && options.precision == Precision::F32)
     return;
   pm.addPass(createInlinerPass({}, [](OpPassManager &) {}));
@@ -35,24 +37,24 @@ void mx::buildOptimizationPipeline(OpPassManager &pm,
   // weights that have left the loop.
   function.addPass(createSplitContractions());
   function.addPass(createLoopInvariantCodeMotionPass());
-  function.addPass(createMergeContractions({options.target}));
-  auto narrow = createReducePrecision({options.precision, options.target});
+  function.addPass(createMergeContractions());
+  auto narrow = createReducePrecision({options.precision});
   if (options.backend == Backend::Loops) {
     function.addPass(std::move(narrow));
     function.addPass(createFoldConstants());
     function.addPass(createCSEPass());
     return;
   }
-  function.addPass(createHoistProjections({options.target, options.chunkRows}));
+  function.addPass(createHoistProjections({.chunkRows = options.chunkRows}));
 
   // Narrowing follows merging, so that it sees the size of a whole cell, and
   // hoisting, so that it takes the inputs of many steps at once.
   function.addPass(std::move(narrow));
   function.addPass(createCSEPass());
-  function.addPass(createMergeContractions({options.target}));
+  function.addPass(createMergeContractions());
 
   // Packing follows hoisting, which changes the rows that share the weights.
-  function.addPass(createPackWeights({options.target}));
+  function.addPass(createPackWeights());
   function.addPass(createFoldConstants());
   function.addPass(createLoopInvariantCodeMotionPass());
   function.addPass(createSoundCanonicalizer());
@@ -61,7 +63,12 @@ void mx::buildOptimizationPipeline(OpPassManager &pm,
 
 void mx::buildKernelPipeline(OpPassManager &pm,
                              const LoweringOptions &options) {
-  if (options.backend == Backend::Halide)
-    pm.addPass(createConvertLinalgToHalide(
-        {options.target, options.intermediates, options.tileRows}));
+  if (options.backend != Backend::Halide)
+    return;
+  pm.addPass(createSetTarget({options.target}));
+  pm.addPass(createConvertLinalgToHalide(
+      {.intermediates = options.intermediates, .schedule = false}));
+  pm.addPass(createScheduleKernels(
+      {.inlineReductions = options.intermediates == Intermediates::Inline,
+       .tileRows = options.tileRows}));
 }

@@ -26,6 +26,7 @@
 #include "mx/Pipelines/Lowering.h"
 #include "mx/Plugin/Passes.h"
 #include "mx/Precision/Passes.h"
+#include "mx/Scheduling/Passes.h"
 #include "mx/Transforms/Passes.h"
 
 using namespace mlir;
@@ -46,8 +47,8 @@ void mx::registerDialects(DialectRegistry &registry) {
 
 namespace {
 struct TargetOptions : PassPipelineOptions<TargetOptions> {
-  Option<std::string> target{*this, "target", llvm::cl::init("host"),
-                             llvm::cl::desc("The processor to tune for")};
+  Option<std::string> target{*this, "target",
+                             llvm::cl::desc("Sets the module's mx.target")};
 };
 } // namespace
 
@@ -57,6 +58,7 @@ void mx::registerPasses() {
   registerLstmToLinalgPasses();
   registerMxTransformsPasses();
   registerLinalgToHalidePasses();
+  registerSchedulingPasses();
   registerTensorToHostPasses();
   host::registerHostPasses();
   registerHostToLLVMPasses();

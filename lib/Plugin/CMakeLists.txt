@@ -1,1 +1,1 @@
-mx_add_component(MxPlugin ApplyPatterns.cpp Plugin.cpp)
+mx_add_component(MxPlugin ApplyPatterns.cpp Plugin.cpp Stages.cpp)

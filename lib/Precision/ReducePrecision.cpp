@@ -8,10 +8,10 @@
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/Remarks.h"
+#include "mx/Machine/CostModel.h"
 #include "mx/Precision/Passes.h"
 #include "mx/Support/Builders.h"
 #include "mx/Support/Evaluator.h"
-#include "mx/Target/CostModel.h"
 #include "mx/Transforms/Contractions.h"
 #include "llvm/TargetParser/Triple.h"
 
@@ -109,8 +109,7 @@ struct ReducePrecision final : mx::impl::ReducePrecisionBase<ReducePrecision> {
   using Base::Base;
 
   void runOnOperation() override {
-    FailureOr<Processor> processor =
-        lookupProcessor(target, getOperation().getLoc());
+    FailureOr<Processor> processor = getProcessor(getOperation(), target);
     if (failed(processor))
       return signalPassFailure();
     getOperation().walk([&](linalg::GenericOp op) {

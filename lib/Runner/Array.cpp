@@ -6,7 +6,7 @@
 
 #include "mx/Runner/Array.h"
 
-#include "mx/Target/Library/Interface.h"
+#include "mx/Support/Interface.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Endian.h"
 #include "llvm/Support/FormatVariadic.h"

@@ -8,7 +8,7 @@
 
 #include "mx/Import/Onnx/Import.h"
 #include "mx/Support/Files.h"
-#include "mx/Target/Library/Interface.h"
+#include "mx/Support/Interface.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 

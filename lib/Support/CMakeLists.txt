@@ -6,6 +6,7 @@ mx_add_component(
   Elements.cpp
   Evaluator.cpp
   Files.cpp
+  Interface.cpp
   InterpretLinalg.cpp
   Locations.cpp
   Loops.cpp

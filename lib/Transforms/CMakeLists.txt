@@ -10,6 +10,7 @@ mx_add_component(
   NormalizeTensors.cpp
   OuterProducts.cpp
   PackWeights.cpp
+  SetTarget.cpp
   SingleStep.cpp
   SplitContractions.cpp
   Winograd.cpp)

@@ -7,7 +7,7 @@
 #include "Convolution.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mx/Target/CostModel.h"
+#include "mx/Machine/CostModel.h"
 #include "mx/Transforms/Contractions.h"
 
 using namespace mlir;
@@ -40,8 +40,7 @@ std::optional<Convolution> Convolution::match(linalg::GenericOp op) {
       if (findDim(image, loop) && findDim(filter, loop))
         found.inputs = loop;
     } else if (!filter.isFunctionOfDim(loop)) {
-      found.positions *=
-          ShapedType::isStatic(sizes[loop]) ? sizes[loop] : kOpenLength;
+      found.positions *= estimateLength(sizes[loop]);
     } else if (image.isFunctionOfDim(loop)) {
       found.outputs.push_back(loop);
     } else if (!channels) {

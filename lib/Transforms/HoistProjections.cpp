@@ -17,11 +17,11 @@
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/RegionUtils.h"
+#include "mx/Machine/CostModel.h"
 #include "mx/Support/Builders.h"
 #include "mx/Support/Constants.h"
 #include "mx/Support/Loops.h"
 #include "mx/Support/Views.h"
-#include "mx/Target/CostModel.h"
 #include "mx/Transforms/Contractions.h"
 #include "mx/Transforms/Passes.h"
 
@@ -340,8 +340,7 @@ struct HoistProjections final
   using Base::Base;
 
   void runOnOperation() override {
-    FailureOr<Processor> processor =
-        lookupProcessor(target, getOperation().getLoc());
+    FailureOr<Processor> processor = getProcessor(getOperation(), target);
     if (failed(processor))
       return signalPassFailure();
     SmallVector<scf::ForOp> loops;

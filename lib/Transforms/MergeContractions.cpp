@@ -7,7 +7,7 @@
 #include "OuterProducts.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/Transforms/RegionUtils.h"
-#include "mx/Target/CostModel.h"
+#include "mx/Machine/CostModel.h"
 #include "mx/Transforms/Contractions.h"
 #include "mx/Transforms/Passes.h"
 
@@ -146,8 +146,7 @@ struct MergeContractions final
   using Base::Base;
 
   void runOnOperation() override {
-    FailureOr<Processor> processor =
-        lookupProcessor(target, getOperation().getLoc());
+    FailureOr<Processor> processor = getProcessor(getOperation(), target);
     if (failed(processor))
       return signalPassFailure();
     SmallVector<linalg::GenericOp> candidates;

@@ -7,10 +7,10 @@
 #include "Convolution.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "mx/Machine/CostModel.h"
 #include "mx/Support/Builders.h"
 #include "mx/Support/Constants.h"
 #include "mx/Support/Views.h"
-#include "mx/Target/CostModel.h"
 #include "mx/Transforms/Contractions.h"
 #include "mx/Transforms/Passes.h"
 
@@ -22,16 +22,8 @@ namespace mlir::mx {
 using namespace mlir;
 using namespace mlir::mx;
 
-/// What a dynamic loop is taken to be, when the reuse of weights is estimated.
-static constexpr int64_t kAssumedTrips = 32;
 /// The vectors of narrower results would be mostly padding.
 static constexpr int64_t kMinLanes = 4;
-/// The cycles that it takes to pack one element at run time.
-static constexpr double kPackingCycles = 0.75;
-
-static int64_t assume(int64_t size) {
-  return ShapedType::isStatic(size) ? size : kAssumedTrips;
-}
 
 namespace {
 
@@ -109,7 +101,7 @@ private:
     double length = 1;
     for (auto [loop, size] : llvm::enumerate(nest.sizes))
       if (isReduction(loop))
-        length *= assume(std::exchange(size, 1));
+        length *= estimateLength(std::exchange(size, 1));
     nest.operations = length * op->getNumResults();
     for (OpOperand &operand : op->getOpOperands()) {
       View view{operand.get(), op.getMatchingIndexingMap(&operand)};
@@ -129,11 +121,11 @@ private:
     double reuse = 1;
     for (auto [loop, size] : llvm::enumerate(sizes))
       if (!op.getMatchingIndexingMap(weights).isFunctionOfDim(loop))
-        reuse *= assume(size);
+        reuse *= estimateLength(size);
     for (auto loop = op->getParentOfType<LoopLikeOpInterface>();
          loop && loop.isDefinedOutsideOfLoop(weights->get());
          loop = loop->getParentOfType<LoopLikeOpInterface>())
-      reuse *= kAssumedTrips;
+      reuse *= kOpenLength;
     return reuse;
   }
 
@@ -170,8 +162,7 @@ private:
     double best = nest.getScalarCycles();
     for (unsigned loop : llvm::seq(op.getNumLoops()))
       best = std::min(best, nest.getVectorCycles(loop, widest));
-    // Packed weights also stream better, and fill the last vector.
-    best *= 1.3;
+    best *= kPackingGain;
 
     std::optional<Packing> choice;
     for (auto [loop, size] : llvm::enumerate(sizes)) {
@@ -363,8 +354,7 @@ struct PackWeights final : mx::impl::PackWeightsBase<PackWeights> {
   using Base::Base;
 
   void runOnOperation() override {
-    FailureOr<Processor> processor =
-        lookupProcessor(target, getOperation().getLoc());
+    FailureOr<Processor> processor = getProcessor(getOperation(), target);
     if (failed(processor))
       return signalPassFailure();
     for (Operation *op : getOpsOutsideLoops(getOperation()))

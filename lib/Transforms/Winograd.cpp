@@ -19,10 +19,10 @@
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/Remarks.h"
+#include "mx/Machine/CostModel.h"
 #include "mx/Support/Builders.h"
 #include "mx/Support/Evaluator.h"
 #include "mx/Support/Signature.h"
-#include "mx/Target/CostModel.h"
 #include "mx/Transforms/Contractions.h"
 #include "mx/Transforms/Passes.h"
 
@@ -40,8 +40,6 @@ static constexpr int64_t kMinChannels = 16;
 /// With fewer rows, a product would wait for its larger weights.
 static constexpr int64_t kMinRows = 12;
 static constexpr int64_t kMaxWeights = 1 << 22;
-/// How many multiply-adds take as long as one element of a transform.
-static constexpr double kTransformCost = 32;
 
 namespace {
 
@@ -381,7 +379,7 @@ static SmallVector<Axis> chooseAxes(linalg::GenericOp op,
     if (!axis || axes.size() == 2 || sizes[axis->position] == 0)
       continue;
     int64_t length = sizes[axis->position], products = axis->countProducts();
-    length = ShapedType::isStatic(length) ? length : kOpenLength;
+    length = estimateLength(length);
     double newRows = rows / length * axis->countRows(length);
     double newWeights =
         weights / axis->taps * products * axis->countRuns() * axis->stride;

@@ -11,7 +11,7 @@
 
 #include "mlir/Support/Timing.h"
 #include "mx/Driver/Options.h"
-#include "mx/Pipelines/Stages.h"
+#include "mx/Plugin/Stages.h"
 #include "llvm/Support/MemoryBuffer.h"
 
 namespace mlir::mx {

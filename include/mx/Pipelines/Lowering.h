@@ -21,8 +21,9 @@ enum class Backend {
 };
 
 struct LoweringOptions {
-  /// A name that `Processor::lookup` knows.
-  std::string target = "host";
+  /// A name that `Processor::lookup` knows. Without one, the module keeps its
+  /// own target.
+  std::string target;
   Backend backend = Backend::Halide;
   Precision precision = Precision::F32;
   /// Whether each kernel reports its time to the runtime.

@@ -11,7 +11,7 @@
 // `DialectRegistry`. Through it come ops, ONNX operators, lowerings and passes.
 
 #include "mlir/Tools/Plugins/DialectPlugin.h"
-#include "mx/Pipelines/Stages.h"
+#include "mx/Plugin/Stages.h"
 #include "mx/Support/Version.h"
 
 /// Defines a plugin's entry point. The braces that follow are the body of a

@@ -7,7 +7,7 @@
 #ifndef MX_PRECISION_PASSES_TD
 #define MX_PRECISION_PASSES_TD
 
-include "mlir/Pass/PassBase.td"
+include "mx/Machine/Options.td"
 
 def KeepPrecision : Pass<"keep-precision", "ModuleOp"> {
   let summary = "Exempt named nodes from `--reduce-precision`";
@@ -43,8 +43,7 @@ def ReducePrecision : Pass<"reduce-precision", "func::FuncOp"> {
   let options = [
     Option<"precision", "precision", "Precision", "Precision::F32",
            "The type of the products' operands", "getPrecisionValues()">,
-    Option<"target", "target", "std::string", [{"host"}],
-           "The processor whose instructions to suit">
+    TargetOption<>
   ];
   let dependentDialects = [
     "arith::ArithDialect", "linalg::LinalgDialect", "math::MathDialect",

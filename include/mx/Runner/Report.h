@@ -8,7 +8,7 @@
 #define MX_RUNNER_REPORT_H
 
 #include "mx/Runner/Session.h"
-#include "mx/Target/Library/Interface.h"
+#include "mx/Support/Interface.h"
 #include "llvm/Support/JSON.h"
 
 namespace mlir::mx {

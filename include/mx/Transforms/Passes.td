@@ -7,7 +7,7 @@
 #ifndef MX_TRANSFORMS_PASSES_TD
 #define MX_TRANSFORMS_PASSES_TD
 
-include "mlir/Pass/PassBase.td"
+include "mx/Machine/Options.td"
 
 class WaistPass<string name> : Pass<name, "func::FuncOp"> {
   let dependentDialects = [
@@ -16,8 +16,17 @@ class WaistPass<string name> : Pass<name, "func::FuncOp"> {
   ];
 }
 
-class TargetOption : Option<"target", "target", "std::string", [{"host"}],
-                            "The processor to tune for">;
+def SetTarget : Pass<"set-target", "ModuleOp"> {
+  let summary = "Say which processor the module is compiled for";
+  let description = [{
+    Sets the module's attribute `mx.target`, which every later pass tunes for.
+    Without that attribute, they tune for the host.
+  }];
+  let options = [
+    Option<"target", "target", "std::string", "",
+           "A value of mx-compile's `--target`; none changes nothing">
+  ];
+}
 
 def NormalizeTensors : WaistPass<"normalize-tensors"> {
   let summary = "Bring linalg on tensors to the form that other passes expect";

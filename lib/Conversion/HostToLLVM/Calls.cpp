@@ -7,7 +7,7 @@
 #include "Launcher.h"
 #include "mlir/Conversion/LLVMCommon/Pattern.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
-#include "mx/Dialect/Halide/Schedule.h"
+#include "mx/Machine/CostModel.h"
 
 using namespace mlir;
 using namespace mlir::mx;
@@ -53,7 +53,7 @@ public:
 
     std::string launcher = getLauncherName(op.getKernel());
     std::optional<int64_t> flops = getConstantIntValue(op.getFlops());
-    bool isSmall = flops && *flops < 2 * halide::kFlopsPerThread;
+    bool isSmall = flops && *flops < 2 * kFlopsPerThread;
     if (share.empty() && (isSmall || !kernel.getDistribution())) {
       LLVM::CallOp::create(b, TypeRange(), launcher,
                            ValueRange{closure, constant(b, 0), constant(b, 1)});
@@ -82,7 +82,7 @@ private:
                             OpAdaptor call) {
     auto divide = [&](int64_t rows) -> Value {
       return LLVM::UDivOp::create(b, call.getFlops(),
-                                  constant(b, rows * halide::kFlopsPerThread));
+                                  constant(b, rows * kFlopsPerThread));
     };
     halide::VarOp var = kernel.getRows();
     if (!var || !kernel.getPanels())

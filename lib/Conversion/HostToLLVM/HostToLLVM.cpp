@@ -165,6 +165,8 @@ struct ConvertHostToLLVMPass final
                        "--convert-tensor-to-host builds");
       return signalPassFailure();
     }
+    if (failed(halide::requireSchedules(module)))
+      return signalPassFailure();
     adoptAbi(main);
     SymbolTable kernels(module);
     Globals globals(module);

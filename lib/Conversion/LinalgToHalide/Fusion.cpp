@@ -22,6 +22,9 @@ using namespace mlir::mx;
 static constexpr size_t kMaxMembers = 64;
 static constexpr size_t kMaxReductions = 8;
 
+static constexpr StringLiteral kOtherPoints =
+    "the next op reads its result at other points";
+
 /// Returns whether `op` writes one scalar everywhere, as `memset` does.
 static bool isFill(linalg::GenericOp op) {
   Value source =
@@ -43,10 +46,11 @@ static Value getStorage(Value tensor) {
 namespace {
 
 struct OpenGroup : Group {
-  bool isOpen = true;
   size_t reductions = 0;
   /// The tensors that it loads from.
   DenseSet<Value> loaded;
+
+  bool isOpen() const { return ending.empty(); }
 };
 
 class Fuser {
@@ -108,7 +112,11 @@ private:
     if (auto insert = dyn_cast<tensor::InsertSliceOp>(op))
       return visitInsertion(insert);
     for (Value tensor : getMemoryOperands(op))
-      store(getStorage(tensor));
+      store(getStorage(tensor), candidates.contains(op)
+                                    ? "the next op gathers from its result"
+                                : op->hasTrait<OpTrait::IsTerminator>()
+                                    ? "its result is returned or carried"
+                                    : "the host reads its result");
     if (!candidates.contains(op) ||
         (isView(op) && !inMemory.contains(op->getResult(0))))
       return;
@@ -120,20 +128,21 @@ private:
   /// An insertion joins the kernel of its source, or else the host copies it. A
   /// kernel that read the destination would need a copy of all of it.
   void visitInsertion(tensor::InsertSliceOp op) {
-    store(getStorage(op.getDest()));
+    store(getStorage(op.getDest()), "a part of its result is overwritten");
     if (canStore(op) && owners.contains(getStorage(op.getSource()))) {
       Member member(op);
       Edges edges = findEdges(member);
       if (!edges.empty() && !edges.front().first->loaded.contains(op.getDest()))
         return add(std::move(member), edges);
     }
-    store(getStorage(op.getSource()));
+    store(getStorage(op.getSource()), "the host copies its result");
   }
 
   /// Has `tensor` written to memory by now, if a kernel computes it.
-  void store(Value tensor) {
+  void store(Value tensor, StringRef reason) {
     if (OpenGroup *group = owners.lookup(tensor)) {
-      group->isOpen = false;
+      if (group->isOpen())
+        group->ending = reason;
       group->stored.insert(tensor);
     }
   }
@@ -190,20 +199,24 @@ private:
       bool isPointwise = member.rvarSizes.empty() ||
                          index >= member.reads.size() - member.writes.size();
       std::optional<SmallVector<unsigned>> order;
-      if (fuse && group && group->isOpen && isPointwise)
+      if (fuse && group && group->isOpen() && isPointwise)
         order = matchVars(member, view, *group);
       if (!order) {
-        store(getStorage(view.source));
+        store(getStorage(view.source), !fuse ? "fusion is off"
+                                       : isPointwise
+                                           ? kOtherPoints
+                                           : "a reduction reads its result");
         continue;
       }
       auto [edge, isNew] = edges.try_emplace(group, *order);
       members += isNew ? group->members.size() : 0;
       reductions += isNew ? group->reductions : 0;
-      if (edge->second != *order || members > kMaxMembers ||
-          reductions > kMaxReductions)
-        store(view.source);
+      if (edge->second != *order)
+        store(view.source, kOtherPoints);
+      if (members > kMaxMembers || reductions > kMaxReductions)
+        store(view.source, "a larger one would be slow to compile");
     }
-    edges.remove_if([](auto &edge) { return !edge.first->isOpen; });
+    edges.remove_if([](auto &edge) { return !edge.first->isOpen(); });
     return edges;
   }
 
@@ -215,7 +228,7 @@ private:
     for (Member::Read &read : member.reads) {
       read.isFused = edges.contains(owners.lookup(read.view.source));
       if (read.view.source && !read.isFused) {
-        store(read.view.source);
+        store(read.view.source, kOtherPoints);
         group.loaded.insert(read.view.source);
       }
     }

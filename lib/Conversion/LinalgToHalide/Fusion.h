@@ -20,6 +20,8 @@ struct Group {
   SmallVector<OpFoldResult> sizes;
   /// The members' results that something else reads.
   SetVector<Value> stored;
+  /// Why no more ops joined it.
+  StringRef ending;
 
   const Member &getMember(Value result) const {
     return *llvm::find_if(members, [&](const Member &member) {

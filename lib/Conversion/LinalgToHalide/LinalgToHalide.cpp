@@ -13,9 +13,8 @@
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "mlir/Transforms/Passes.h"
 #include "mx/Conversion/LinalgToHalide/Passes.h"
-#include "mx/Dialect/Halide/Schedule.h"
+#include "mx/Scheduling/Passes.h"
 #include "mx/Support/Builders.h"
-#include "mx/Target/CostModel.h"
 #include "mx/Transforms/Passes.h"
 
 namespace mlir::mx {
@@ -156,27 +155,25 @@ struct ConvertLinalgToHalide final
 
   void runOnOperation() override {
     ModuleOp module = getOperation();
-    FailureOr<Processor> processor = lookupProcessor(target, module.getLoc());
     OpPassManager inlining = buildInlining();
-    if (failed(processor) || failed(runPipeline(inlining, module)))
+    if (failed(runPipeline(inlining, module)))
       return signalPassFailure();
-    if (tileRows > processor->vectorRegisters) {
-      module.emitError("a tile cannot have more rows than the target's ")
-          << processor->vectorRegisters << " registers";
-      return signalPassFailure();
-    }
 
-    auto schedule = [&](halide::KernelOp kernel) {
-      halide::addSchedules(kernel, *processor,
-                           {intermediates == Intermediates::Inline, tileRows});
-    };
-    Outliner outliner(module, schedule);
+    Outliner outliner(module);
     for (func::FuncOp function : module.getOps<func::FuncOp>()) {
       prepare(function);
       outliner.outline(
           formGroups(function.getBody(), intermediates != Intermediates::Root));
       eraseDeadOps(function);
     }
+
+    if (!schedule)
+      return;
+    OpPassManager scheduling(ModuleOp::getOperationName());
+    scheduling.addPass(createScheduleKernels(
+        {target, intermediates == Intermediates::Inline, tileRows}));
+    if (failed(runPipeline(scheduling, module)))
+      signalPassFailure();
   }
 };
 

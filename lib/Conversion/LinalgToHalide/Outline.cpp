@@ -8,24 +8,23 @@
 
 #include "KernelBuilder.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/Remarks.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
 #include "mx/Support/Loops.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 using namespace mlir::mx;
 
 halide::KernelOp Outliner::intern(OwningOpRef<halide::KernelOp> kernel,
                                   Operation *function) {
-  halide::KernelOp &scheduled = kernels[kernel->getBody()];
-  if (scheduled)
-    return scheduled;
-  scheduled = kernel->clone();
-  scheduled.setSymName((kernel->getSymName() + Twine(algorithms.size())).str());
-  symbols.insert(scheduled, function->getIterator());
-  schedule(scheduled);
-  algorithms.push_back(std::move(kernel));
-  return scheduled;
+  auto [entry, isNew] = kernels.try_emplace(kernel->getBody(), *kernel);
+  if (isNew) {
+    kernel->setSymName(
+        (kernel->getSymName() + Twine(kernels.size() - 1)).str());
+    symbols.insert(kernel.release(), function->getIterator());
+  }
+  return entry->second;
 }
 
 static Value multiply(ImplicitLocOpBuilder &b, Value product,
@@ -46,17 +45,6 @@ static Value countFlops(ImplicitLocOpBuilder &b, const Group &group) {
         multiply(b, arith::ConstantIndexOp::create(b, ops), member.rvarSizes));
   }
   return multiply(b, total, group.sizes);
-}
-
-/// Returns whether this is an odd step of a loop that sweeps `kernel`'s panels.
-static Value buildDirection(ImplicitLocOpBuilder &b, halide::KernelOp kernel) {
-  auto loop = dyn_cast<scf::ForOp>(b.getBlock()->getParentOp());
-  if (!loop || !kernel.getPanels())
-    return {};
-  Value step = loop.getInductionVar();
-  if (step.getType().isIndex())
-    return arith::IndexCastOp::create(b, b.getI1Type(), step);
-  return b.createOrFold<arith::TruncIOp>(b.getI1Type(), step);
 }
 
 /// Moves below `call` what uses it from above: views, and the dead members.
@@ -97,7 +85,7 @@ static halide::CallOp buildCall(const Group &group, halide::KernelOp kernel,
   Value flops = countFlops(b, group);
   return halide::CallOp::create(b, ValueRange(outputs).getTypes(),
                                 kernel.getSymName(), inputs, outputs, extents,
-                                flops, buildDirection(b, kernel));
+                                flops, /*backwards=*/nullptr);
 }
 
 void Outliner::outline(ArrayRef<Group> groups) {
@@ -109,6 +97,12 @@ void Outliner::outline(ArrayRef<Group> groups) {
         group.members.back().op->getParentOfType<FunctionOpInterface>();
     calls.push_back(buildCall(group, intern(std::move(built.kernel), function),
                               built.inputs));
+    remark::passed(calls.back().getLoc(),
+                   remark::RemarkOpts::name("kernel").category("fusion"))
+        << llvm::formatv("one kernel computes {0} {1}, and ends because {2}",
+                         group.members.size(),
+                         group.members.size() == 1 ? "op" : "ops", group.ending)
+               .str();
   }
   for (auto [group, call] : llvm::zip_equal(groups, calls)) {
     for (auto [old, result] : llvm::zip_equal(group.stored, call.getResults()))

@@ -16,9 +16,7 @@ namespace mlir::mx {
 /// Turns groups into kernels of one module, and shares those that are equal.
 class Outliner {
 public:
-  /// `schedule` completes each new kernel.
-  Outliner(ModuleOp module, function_ref<void(halide::KernelOp)> schedule)
-      : symbols(module), schedule(schedule) {}
+  explicit Outliner(ModuleOp module) : symbols(module) {}
 
   /// Replaces the results of `groups`, and leaves their members dead.
   void outline(ArrayRef<Group> groups);
@@ -28,9 +26,6 @@ private:
                           Operation *function);
 
   SymbolTable symbols;
-  function_ref<void(halide::KernelOp)> schedule;
-  /// Each distinct kernel as it was before its schedule. Their bodies are keys.
-  std::vector<OwningOpRef<halide::KernelOp>> algorithms;
   DenseMap<Block *, halide::KernelOp, SameBody> kernels;
 };
 

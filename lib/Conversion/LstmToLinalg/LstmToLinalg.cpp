@@ -12,6 +12,7 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Transforms/WalkPatternRewriteDriver.h"
 #include "mx/Dialect/Lstm/Lstm.h"
 #include "llvm/Support/Format.h"
 
@@ -75,6 +76,11 @@ struct ConvertLstmToLinalg final
     for (const auto &lowering :
          context->getLoadedDialect<lstm::LstmDialect>()->getLowerings())
       lowering(target, patterns);
+
+    // Once it is outlined, a layer no longer sees its constants.
+    RewritePatternSet omissions(context);
+    lstm::populateOmitDefaultsPatterns(omissions);
+    walkAndApplyPatterns(getOperation(), std::move(omissions));
 
     SmallVector<lstm::RecurrentOp> layers;
     getOperation().walk([&](lstm::RecurrentOp op) { layers.push_back(op); });

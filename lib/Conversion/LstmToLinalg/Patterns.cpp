@@ -256,6 +256,9 @@ void mx::populateLstmToLinalg(ConversionTarget &target,
   target.addIllegalDialect<LstmDialect>();
   for (RegisteredOperationName name :
        patterns.getContext()->getRegisteredOperations())
-    if (name.hasInterface<RecurrentOp>())
+    if (name.hasInterface<RecurrentOp>()) {
+      // These come first, but after any pattern that overrides the lowering.
+      name.getCanonicalizationPatterns(patterns, patterns.getContext());
       patterns.add<LowerRecurrentOp>(name);
+    }
 }

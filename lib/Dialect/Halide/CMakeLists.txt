@@ -1,2 +1,1 @@
-mx_add_component(MxHalideDialect Access.cpp Chains.cpp Expressions.cpp HalideOps.cpp
-                 Plan.cpp Schedule.cpp)
+mx_add_component(MxHalideDialect Access.cpp Expressions.cpp HalideOps.cpp)

@@ -163,7 +163,9 @@ static LogicalResult verifyHeights(KernelOp kernel) {
     if (!heights.insert(schedule.getHeight()).second)
       return schedule.emitOpError("repeats a height");
   if (heights.empty())
-    return kernel.emitOpError("needs a schedule");
+    return kernel.getDistribution()
+               ? kernel.emitOpError("is distributed, and so needs a schedule")
+               : success();
 
   if (llvm::range_size(kernel.getOps<DistributeOp>()) > 1)
     return kernel.emitOpError("is distributed twice");
@@ -180,6 +182,13 @@ static LogicalResult verifyHeights(KernelOp kernel) {
   for (int64_t height : llvm::seq_inclusive(lowest, highest))
     if (!heights.contains(height))
       return kernel.emitOpError("needs a schedule of height ") << height;
+  return success();
+}
+
+LogicalResult mx::halide::requireSchedules(Operation *module) {
+  for (KernelOp kernel : module->getRegion(0).getOps<KernelOp>())
+    if (kernel.getOps<ScheduleOp>().empty())
+      return kernel.emitOpError("needs a schedule; run --schedule-kernels");
   return success();
 }
 

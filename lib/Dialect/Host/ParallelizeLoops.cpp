@@ -12,12 +12,12 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
-#include "mx/Dialect/Halide/Schedule.h"
+#include "mx/Dialect/Halide/HalideOps.h"
 #include "mx/Dialect/Host/Host.h"
 #include "mx/Dialect/Host/Passes.h"
+#include "mx/Machine/CostModel.h"
 #include "mx/Support/Constants.h"
 #include "mx/Support/Loops.h"
-#include "mx/Target/CostModel.h"
 
 namespace mlir::mx::host {
 #define GEN_PASS_DEF_PARALLELIZELOOPSPASS
@@ -34,8 +34,7 @@ static Value constant(ImplicitLocOpBuilder &b, int64_t n) {
 
 /// Returns how many threads `flops` would keep busy.
 static Value countThreads(ImplicitLocOpBuilder &b, Value flops) {
-  return b.createOrFold<arith::DivUIOp>(flops,
-                                        constant(b, halide::kFlopsPerThread));
+  return b.createOrFold<arith::DivUIOp>(flops, constant(b, kFlopsPerThread));
 }
 
 static bool isSurelyOne(Value count) {
@@ -280,7 +279,7 @@ struct ParallelizeLoopsPass final
 
   void runOnOperation() override {
     ModuleOp module = getOperation();
-    FailureOr<Processor> processor = lookupProcessor(target, module.getLoc());
+    FailureOr<Processor> processor = getProcessor(module, target);
     if (failed(processor))
       return signalPassFailure();
     SymbolTable kernels(module);

@@ -10,14 +10,12 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
 #include "mx/Dialect/Halide/HalideOps.h"
+#include "mx/Machine/CostModel.h"
 #include "mx/Support/Loops.h"
 
 using namespace mlir;
 using namespace mlir::mx;
 using host::Work;
-
-/// A smaller kernel takes as long as this, because it waits on latencies.
-static constexpr int64_t kLeastKernelFlops = 5000;
 
 namespace {
 

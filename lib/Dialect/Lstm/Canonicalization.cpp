@@ -97,6 +97,15 @@ static LogicalResult useCell(SequenceT op, PatternRewriter &rewriter) {
   return success();
 }
 
+void mx::lstm::populateOmitDefaultsPatterns(RewritePatternSet &patterns) {
+  patterns.add(omitDefaults<CellOp>)
+      .add(omitDefaults<GruCellOp>)
+      .add(omitDefaults<RnnCellOp>)
+      .add(omitDefaults<SequenceOp>)
+      .add(omitDefaults<GruSequenceOp>)
+      .add(omitDefaults<RnnSequenceOp>);
+}
+
 void CellOp::getCanonicalizationPatterns(RewritePatternSet &patterns,
                                          MLIRContext *) {
   patterns.add(omitDefaults<CellOp>);

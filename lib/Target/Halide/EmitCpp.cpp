@@ -441,6 +441,8 @@ void mx::halide::registerEmitHalideTranslation(
           return emitError(module.getLoc(),
                            "there are no kernels to print; run "
                            "--convert-linalg-to-halide first");
+        if (failed(requireSchedules(module)))
+          return failure();
         emitCpp(module, os);
         return success();
       },

@@ -125,6 +125,8 @@ static void internalize(llvm::Module &module, const llvm::StringSet<> &names) {
 
 LogicalResult halide::linkKernels(ModuleOp module, const Processor &processor,
                                   llvm::Module &destination) {
+  if (failed(requireSchedules(module)))
+    return failure();
   static QuietReporter reporter;
   Halide::set_custom_compile_time_error_reporter(&reporter);
 

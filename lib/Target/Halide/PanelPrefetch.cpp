@@ -14,11 +14,11 @@
 
 #include "PanelPrefetch.h"
 
-#include "mx/Dialect/Halide/Schedule.h"
+#include "mx/Machine/CostModel.h"
 
 using namespace Halide;
 using namespace Halide::Internal;
-using mlir::mx::halide::kLineBytes, mlir::mx::halide::PanelPrefetch;
+using mlir::mx::kLineBytes, mlir::mx::halide::PanelPrefetch;
 
 namespace {
 

@@ -4,7 +4,6 @@ mx_add_component(
   Embedded.cpp
   Features.cpp
   Header.cpp
-  Interface.cpp
   Linker.cpp
   Object.cpp
   Partition.cpp

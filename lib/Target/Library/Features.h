@@ -7,8 +7,8 @@
 #ifndef MX_LIB_TARGET_LIBRARY_FEATURES_H
 #define MX_LIB_TARGET_LIBRARY_FEATURES_H
 
+#include "mx/Machine/Processor.h"
 #include "mx/Runtime/Program.h"
-#include "mx/Target/Processor.h"
 
 namespace mlir::mx {
 

@@ -1,11 +1,12 @@
 // RUN: mx-opt %s --split-input-file --verify-diagnostics
 
-// expected-error @below {{needs a schedule}}
+// expected-error @below {{is distributed, and so needs a schedule}}
 halide.kernel @k(%in: memref<8xf32>, %out: memref<8xf32>) {
   %x = halide.var "x" [8]
   %0 = halide.load %in[%x] : memref<8xf32>
   %f = halide.func "f" = %0 : f32
   halide.store %f, %out[%x] : memref<8xf32>
+  halide.distribute rows %x
 }
 
 // -----

@@ -14,7 +14,9 @@ def ConvertLstmToLinalg : Pass<"convert-lstm-to-linalg", "ModuleOp"> {
   let description = [{
     A sequence op becomes an `scf.for` over time. Each step has one chain of
     contractions per gate, and element-wise ops for the rest. `cf.assert` checks
-    the lengths, and the sizes that are not static.
+    the lengths, and the sizes that are not static. Each op is canonicalised
+    first: it loses what only spells out a default, and a sequence of one step
+    becomes a cell, unless a plugin lowers it.
 
     Each op is lowered inside a private function of its own, so that a device
     can still recognise it. The function's `mx.operator` is `"LSTM"`, `"GRU"` or

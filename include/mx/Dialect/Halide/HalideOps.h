@@ -58,6 +58,9 @@ FuncOp getFunc(Value stage);
 /// Returns how many updates of its func precede `update`.
 int getUpdateIndex(UpdateOp update);
 
+/// Reports the first kernel of `module` that has no schedule.
+LogicalResult requireSchedules(Operation *module);
+
 } // namespace mlir::mx::halide
 
 #endif // MX_DIALECT_HALIDE_HALIDEOPS_H

@@ -66,7 +66,7 @@ def Halide_KernelOp : Halide_Op<"kernel",
   let summary = "One Halide pipeline";
   let description = [{
     The arguments are scalars and dense row-major buffers. The buffers that are
-    stored to come last.
+    stored to come last. Only a kernel with a schedule can be compiled.
 
     ```mlir
     halide.kernel @negate(%in: memref<64xf32>, %out: memref<64xf32>) {

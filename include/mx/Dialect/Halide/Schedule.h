@@ -1,4 +1,4 @@
-//===- Schedule.h - Schedules derived from the target -----------*- C++ -*-===//
+//===- Schedule.h - A former name -------------------------------*- C++ -*-===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -7,29 +7,13 @@
 #ifndef MX_DIALECT_HALIDE_SCHEDULE_H
 #define MX_DIALECT_HALIDE_SCHEDULE_H
 
-#include "mx/Dialect/Halide/HalideOps.h"
-#include "mx/Target/Processor.h"
+#include "mx/Scheduling/Schedule.h" // IWYU pragma: export
+
+#include "mx/Machine/CostModel.h"
 
 namespace mlir::mx::halide {
-
-/// A kernel with fewer operations than this per thread is not worth waking one.
-inline constexpr int64_t kFlopsPerThread = 50'000;
-
-/// The cache line that `halide.prefetch_panel` counts in.
-inline constexpr int kLineBytes = 64;
-
-struct ScheduleOptions {
-  /// Computes each reduction where it is used, one vector at a time, instead of
-  /// for a tile of registers.
-  bool inlineReductions = false;
-  /// Overrides the cost model's height of a tile, unless 0.
-  int64_t tileRows = 0;
-};
-
-/// Adds schedules and a distribution to a kernel that has only its algorithm.
-void addSchedules(KernelOp kernel, const Processor &processor,
-                  const ScheduleOptions &options);
-
+using mx::kFlopsPerThread; // NOLINT(misc-unused-using-decls)
+using mx::kLineBytes;      // NOLINT(misc-unused-using-decls)
 } // namespace mlir::mx::halide
 
 #endif // MX_DIALECT_HALIDE_SCHEDULE_H

@@ -7,7 +7,7 @@
 #ifndef MX_DIALECT_HOST_PASSES_TD
 #define MX_DIALECT_HOST_PASSES_TD
 
-include "mlir/Pass/PassBase.td"
+include "mx/Machine/Options.td"
 
 def ParallelizeLoopsPass : Pass<"parallelize-loops", "ModuleOp"> {
   let summary = "Gives threads whole loops, so that they need not meet each step";
@@ -20,8 +20,7 @@ def ParallelizeLoopsPass : Pass<"parallelize-loops", "ModuleOp"> {
     It runs before `--plan-memory`, while every buffer is still distinct.
   }];
   let options = [
-    Option<"target", "target", "std::string", [{"host"}],
-           "The processor to tune for">
+    TargetOption<>
   ];
   let dependentDialects = ["arith::ArithDialect", "HostDialect"];
 }

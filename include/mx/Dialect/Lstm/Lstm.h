@@ -55,6 +55,10 @@ struct ShapedOperand {
   SmallVector<Extent, 3> shape;
 };
 
+/// Adds the canonicalisation patterns that drop an op's operands and
+/// activations where they only spell out a default.
+void populateOmitDefaultsPatterns(RewritePatternSet &patterns);
+
 namespace detail {
 LogicalResult verifyRecurrentOp(Operation *op);
 } // namespace detail

@@ -8,7 +8,7 @@
 #define MX_TARGET_LLVM_TRANSLATE_H
 
 #include "mlir/IR/BuiltinOps.h"
-#include "mx/Target/Processor.h"
+#include "mx/Machine/Processor.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Target/TargetMachine.h"
 

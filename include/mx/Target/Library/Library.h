@@ -7,8 +7,8 @@
 #ifndef MX_TARGET_LIBRARY_LIBRARY_H
 #define MX_TARGET_LIBRARY_LIBRARY_H
 
-#include "mx/Target/Library/Interface.h"
-#include "mx/Target/Processor.h"
+#include "mx/Machine/Processor.h"
+#include "mx/Support/Interface.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Target/TargetMachine.h"
 

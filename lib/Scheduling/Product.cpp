@@ -1,24 +1,21 @@
-//===- Schedule.cpp - Plans spelled out as directives ---------------------===//
+//===- Product.cpp - The recipe for sums of vectors -----------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
-#include "mx/Dialect/Halide/Schedule.h"
-
 #include "Chains.h"
-#include "Plan.h"
-#include "mlir/IR/Builders.h"
+#include "Directives.h"
+#include "ProductPlan.h"
+#include "Recipes.h"
 #include "mx/Support/Constants.h"
+#include "llvm/Support/FormatVariadic.h"
 
 #include <numeric>
 
 using namespace mlir;
 using namespace mlir::mx;
 using namespace mlir::mx::halide;
-
-/// Loops up to this long are unrolled, where they are innermost.
-static constexpr int64_t kMaxUnroll = 5;
 
 /// Longer sums are unrolled, up to about this many multiply-adds, so that the
 /// loop's own instructions hardly count.
@@ -34,132 +31,32 @@ static constexpr int64_t kMinTransposedHeight = 4;
 static constexpr int64_t kMinPrefetchHeight = 3;
 static constexpr int64_t kMaxPrefetchLines = 16;
 
-static std::string getName(Value rvar) {
-  return rvar.getDefiningOp<RVarOp>().getName().str();
-}
-
 namespace {
 
 /// Writes the directives for one tile of a plan.
 class ScheduleWriter {
 public:
-  ScheduleWriter(ImplicitLocOpBuilder &b, KernelOp kernel, Plan plan,
+  ScheduleWriter(ScheduleBuilder &b, const KernelWork &work, ProductPlan plan,
                  RegisterTile tile, FuncOp inner)
-      : b(b), kernel(kernel), plan(std::move(plan)), tile(tile),
-        output(kernel.getOutput()), inner(inner) {
-    if (this->plan.vector)
-      x = this->plan.vector.getName();
-    if (this->plan.rows)
-      y = this->plan.rows.getName();
-  }
+      : b(b), kernel(work.kernel), sums(work.sums), plan(std::move(plan)),
+        tile(tile), output(kernel.getOutput()), inner(inner),
+        x(getName(this->plan.vector)),
+        y(this->plan.rows ? getName(this->plan.rows) : "") {}
 
   void run() {
-    writeBounds();
-    SmallVector<FuncOp> funcs(kernel.getOps<FuncOp>());
-    llvm::erase(funcs, output);
-    llvm::erase(funcs, inner);
-    if (!plan.vector) {
-      for (FuncOp func : funcs)
-        writeScalar(func);
-    } else if (funcs.empty()) {
-      writeMap();
-    } else {
-      std::string level = writeTiles();
-      for (FuncOp func : funcs)
+    b.startSchedule(tile.rows);
+    std::string level = writeTiles();
+    for (FuncOp func : kernel.getOps<FuncOp>())
+      if (func != output && func != inner)
         writeAccumulators(func, level);
-      if (inner && tile.rows * tile.vectors >= kMinCutVectors)
-        writeInner(level);
-      if (plan.prefetch && tile.rows >= kMinPrefetchHeight)
-        for (UpdateOp update : kernel.getOps<UpdateOp>())
-          writePrefetches(update);
-    }
+    if (inner && tile.rows * tile.vectors >= kMinCutVectors)
+      writeInner(level);
+    if (plan.prefetch && tile.rows >= kMinPrefetchHeight)
+      for (UpdateOp update : kernel.getOps<UpdateOp>())
+        writePrefetches(update);
   }
 
 private:
-  using Loops = SmallVector<std::string>;
-
-  void reorder(Value stage, const Loops &loops) {
-    ReorderOp::create(b, stage,
-                      b.getStrArrayAttr(llvm::to_vector_of<StringRef>(loops)));
-  }
-
-  void writeBounds() {
-    for (VarOp var : kernel.getVars()) {
-      if (var == plan.vector && plan.panel) {
-        AlignMinOp::create(b, output, x, plan.panel);
-        if (var.getSize() % plan.panel == 0)
-          BoundExtentOp::create(b, output, x, plan.panel);
-      } else if (var.getExtent() &&
-                 (var != plan.rows || var.getSize() == tile.rows)) {
-        BoundOp::create(b, output, var.getName(), var.getSize());
-      }
-    }
-  }
-
-  /// Vectorises an element-wise kernel. Short loops inside the vector's are
-  /// unrolled, so that Halide turns their strided accesses into shuffles.
-  void writeMap() {
-    SplitOp::create(b, output, x, x + "o", x + "i", plan.lanes, plan.tail);
-    Loops loops = {x + "i"};
-    int64_t copies = 1;
-    for (auto all = kernel.getVars(); VarOp var : llvm::reverse(all)) {
-      if (var == plan.vector)
-        break;
-      loops.push_back(var.getName().str());
-      copies *= var.getExtent().value_or(kMaxUnroll + 1);
-      copies = std::min(copies, kMaxUnroll + 1);
-      if (copies <= kMaxUnroll)
-        UnrollOp::create(b, output, var.getName());
-    }
-    if (plan.repeated) {
-      loops.push_back(plan.repeated.getName().str());
-      UnrollOp::create(b, output, loops.back());
-    }
-    std::string across = plan.across ? plan.across.getName().str() : "";
-    if (plan.across) {
-      SplitOp::create(b, output, across, across + "o", across + "i",
-                      kLineBytes / sizeof(float), Tail::GuardWithIf);
-      loops.push_back(across + "i");
-    }
-    loops.push_back(x + "o");
-    if (plan.repeated || plan.across)
-      for (auto all = kernel.getVars(); VarOp var : llvm::reverse(all))
-        if (std::string name = var.getName().str();
-            var != plan.vector && !llvm::is_contained(loops, name))
-          loops.push_back(var == plan.across ? name + "o" : name);
-    if (loops.size() > 2)
-      reorder(output, loops);
-    VectorizeOp::create(b, output, x + "i");
-    if (plan.tail == Tail::ShiftInwards)
-      NeverPartitionOp::create(b, output, x + "o");
-  }
-
-  void writeScalar(FuncOp func) {
-    StringRef innermost = kernel.getVars().back().getName();
-    ComputeAtOp::create(b, func, innermost, output);
-    for (UpdateOp update : kernel.getOps<UpdateOp>())
-      if (plan.partials && getFunc(update) == func)
-        writePartials(update, innermost);
-  }
-
-  void writePartials(UpdateOp update, StringRef innermost) {
-    std::string k = getName(update.getRvars().back());
-    SplitOp::create(b, update, k, k + "o", k + "i", plan.partials,
-                    Tail::GuardWithIf);
-    auto partial = RFactorOp::create(b, update.getType(), update.getType(),
-                                     update, k + "i", "lane");
-    ComputeAtOp::create(b, partial.getPure(), innermost, output);
-    VectorizeOp::create(b, partial.getPure(), "lane");
-    VectorizeOp::create(b, partial.getUpdate(), "lane");
-    // Halide only reduces across lanes where the order cannot matter.
-    if (llvm::any_of(update.getValues().getTypes(), llvm::IsaPred<FloatType>)) {
-      UnrollOp::create(b, update, k + "i");
-    } else {
-      AtomicOp::create(b, update);
-      VectorizeOp::create(b, update, k + "i");
-    }
-  }
-
   /// Cuts the output into tiles. Returns the innermost loop over them.
   std::string writeTiles() {
     SplitOp::create(b, output, x, x + "o", x + "t", tile.vectors * plan.lanes,
@@ -185,7 +82,7 @@ private:
       std::rotate(loops.begin(), loops.begin() + 2, loops.begin() + 3);
       UnrollOp::create(b, output, x + "i");
     }
-    reorder(output, loops);
+    b.reorder(output, loops);
     VectorizeOp::create(b, output, loops.front());
     if (plan.tail == Tail::Predicate || plan.tail == Tail::ShiftInwards) {
       NeverPartitionOp::create(b, output, x + "o");
@@ -231,7 +128,7 @@ private:
     SplitOp::create(b, inner, x, x + "u", x + "i", plan.lanes,
                     plan.tail == Tail::Predicate ? plan.tail : Tail::RoundUp);
     if (plan.rows)
-      reorder(inner, {x + "i", x + "u", y});
+      b.reorder(inner, {x + "i", x + "u", y});
     VectorizeOp::create(b, inner, x + "i");
     if (plan.tail == Tail::Predicate)
       NeverPartitionOp::create(b, inner, x + "u");
@@ -290,7 +187,7 @@ private:
     if (extent < kMinUnrolledLength || wouldSpill(update) ||
         !llvm::is_contained(plan.unrolledHeights, tile.rows))
       return 1;
-    int64_t products = tile.rows * tile.vectors * plan.sums;
+    int64_t products = tile.rows * tile.vectors * sums;
     return std::gcd(extent, 4 * products <= kUnrolledProducts ? 4 : 2);
   }
 
@@ -301,12 +198,12 @@ private:
     if (isDotProduct(update)) {
       loops.insert(loops.begin(), rvars.front());
       llvm::append_range(loops, llvm::drop_begin(rvars));
-      reorder(update, loops);
+      b.reorder(update, loops);
       AtomicOp::create(b, update);
       VectorizeOp::create(b, update, rvars.front());
     } else {
       llvm::append_range(loops, rvars);
-      reorder(update, loops);
+      b.reorder(update, loops);
       if (innermost > 0 && innermost <= kMaxUnroll && !wouldSpill(update))
         UnrollOp::create(b, update, rvars.front());
     }
@@ -345,9 +242,10 @@ private:
     }
   }
 
-  ImplicitLocOpBuilder &b;
+  ScheduleBuilder &b;
   KernelOp kernel;
-  Plan plan;
+  int64_t sums;
+  ProductPlan plan;
   RegisterTile tile;
   FuncOp output;
   /// What `cutChains` made, if anything. Unless it is placed, it is inlined.
@@ -358,23 +256,21 @@ private:
 
 } // namespace
 
-void halide::addSchedules(KernelOp kernel, const Processor &processor,
-                          const ScheduleOptions &options) {
-  Plan plan = choosePlan(kernel, processor, options);
+std::optional<std::string>
+halide::scheduleProduct(const KernelWork &work,
+                        const ScheduleOptions &options) {
+  if (!work.vector.var || work.reductions.empty())
+    return std::nullopt;
+  ProductPlan plan = planProduct(work, options);
   RegisterTile largest = plan.tiles.front();
   FuncOp inner;
   if (plan.tail != Tail::GuardWithIf &&
       largest.rows * largest.vectors >= kMinCutVectors)
-    inner = cutChains(kernel);
-  auto b = ImplicitLocOpBuilder::atBlockEnd(kernel.getLoc(), kernel.getBody());
-  if (plan.rows || plan.panel)
-    DistributeOp::create(b, plan.rows ? plan.rows : Value(),
-                         plan.panel ? plan.vector : Value(),
-                         plan.panel ? b.getI64IntegerAttr(plan.panel) : nullptr,
-                         plan.sharePanels);
-  for (RegisterTile tile : plan.tiles) {
-    OpBuilder::InsertionGuard guard(b);
-    b.createBlock(&ScheduleOp::create(b, tile.rows).getRegion());
-    ScheduleWriter(b, kernel, plan, tile, inner).run();
-  }
+    inner = cutChains(work.kernel);
+  ScheduleBuilder b(work, {plan.rows, plan.panel, plan.sharePanels});
+  for (RegisterTile tile : plan.tiles)
+    ScheduleWriter(b, work, plan, tile, inner).run();
+  return llvm::formatv("a product in tiles of {0} by {1} vectors of {2}{3}",
+                       largest.rows, largest.vectors, plan.lanes,
+                       plan.panel ? ", one panel of weights at a time" : "");
 }

@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef MX_LIB_DIALECT_HALIDE_CHAINS_H
-#define MX_LIB_DIALECT_HALIDE_CHAINS_H
+#ifndef MX_LIB_SCHEDULING_CHAINS_H
+#define MX_LIB_SCHEDULING_CHAINS_H
 
 #include "mx/Dialect/Halide/HalideOps.h"
 
@@ -20,4 +20,4 @@ FuncOp cutChains(KernelOp kernel);
 
 } // namespace mlir::mx::halide
 
-#endif // MX_LIB_DIALECT_HALIDE_CHAINS_H
+#endif // MX_LIB_SCHEDULING_CHAINS_H

@@ -4,10 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "mx/Target/CostModel.h"
+#include "mx/Machine/CostModel.h"
 
-#include "mlir/IR/BuiltinTypeInterfaces.h"
-#include "mlir/IR/Diagnostics.h"
 #include "llvm/ADT/Sequence.h"
 
 using namespace mlir;
@@ -21,19 +19,11 @@ static constexpr double kStreamCycles = 1.25;
 /// Each vector of a tile has its own stream, and several run a little slower.
 static constexpr double kStreamsFactor = 1.05;
 
-/// A dynamic size is often a batch of one, so it promises little.
-static constexpr int64_t kAssumedSize = 4;
-/// A dynamic number of rows is tiled as this many are.
-static constexpr int64_t kAssumedRows = 48;
+/// A vector along an open size is guarded, and often nearly empty, so it gains
+/// no more than this many lanes would.
+static constexpr int64_t kGuardedLanes = 4;
 static constexpr int64_t kMaxHeight = 12;
 static constexpr int64_t kMaxVectors = 8;
-
-FailureOr<Processor> mx::lookupProcessor(StringRef name, Location loc) {
-  llvm::Expected<Processor> processor = Processor::lookup(name);
-  if (!processor)
-    return emitError(loc, llvm::toString(processor.takeError()));
-  return std::move(*processor);
-}
 
 static double getAccessCycles(int64_t stride, int64_t lanes) {
   if (stride == 0 || stride == 1)
@@ -46,7 +36,8 @@ static double getAccessCycles(int64_t stride, int64_t lanes) {
 }
 
 double LoopNest::getVectorCycles(unsigned loop, int64_t lanes) const {
-  int64_t size = ShapedType::isStatic(sizes[loop]) ? sizes[loop] : kAssumedSize;
+  int64_t size =
+      ShapedType::isStatic(sizes[loop]) ? sizes[loop] : kGuardedLanes;
   lanes = std::min(lanes, size);
   double cycles = operations * kIssueCycles;
   for (const Access &access : accesses)
@@ -97,7 +88,7 @@ double mx::getCycles(const TilingProblem &problem, RegisterTile tile) {
 RegisterTile mx::chooseTile(const Processor &processor, TilingProblem problem) {
   int64_t maxHeight = std::min(problem.rows, kMaxHeight);
   if (ShapedType::isDynamic(problem.rows)) {
-    problem.rows = kAssumedRows;
+    problem.rows = kOpenLength;
     maxHeight = kMaxDynamicHeight;
   }
   RegisterTile best;

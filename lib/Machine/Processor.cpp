@@ -4,8 +4,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "mx/Target/Processor.h"
+#include "mx/Machine/Processor.h"
 
+#include "mlir/IR/BuiltinOps.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
@@ -123,7 +124,7 @@ static llvm::Expected<Processor> getHost() {
 }
 
 llvm::Expected<Processor> Processor::lookup(StringRef name) {
-  if (name == "host")
+  if (name.empty() || name == "host")
     return getHost();
   for (auto [known, describe] : kTargets)
     if (name == known)
@@ -131,4 +132,22 @@ llvm::Expected<Processor> Processor::lookup(StringRef name) {
   return llvm::createStringError(
       "unknown target '" + name + "'; expected one of host, " +
       llvm::join(llvm::make_first_range(kTargets), ", "));
+}
+
+FailureOr<Processor> mx::lookupProcessor(StringRef name, Location loc) {
+  llvm::Expected<Processor> processor = Processor::lookup(name);
+  if (!processor)
+    return emitError(loc, llvm::toString(processor.takeError()));
+  return std::move(*processor);
+}
+
+FailureOr<Processor> mx::getProcessor(Operation *op, StringRef override) {
+  auto module =
+      isa<ModuleOp>(op) ? cast<ModuleOp>(op) : op->getParentOfType<ModuleOp>();
+  Attribute target = module ? module->getAttr(kTargetAttr) : nullptr;
+  if (!target || !override.empty())
+    return lookupProcessor(override, op->getLoc());
+  if (auto name = dyn_cast<StringAttr>(target))
+    return lookupProcessor(name, module.getLoc());
+  return emitError(module.getLoc()) << kTargetAttr << " must be a string";
 }

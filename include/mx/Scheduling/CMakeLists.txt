@@ -1,0 +1,1 @@
+mx_add_passes(Scheduling)

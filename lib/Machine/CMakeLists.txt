@@ -1,0 +1,1 @@
+mx_add_component(MxMachine CostModel.cpp Processor.cpp)

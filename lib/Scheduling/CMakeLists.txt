@@ -1,0 +1,11 @@
+mx_add_component(
+  MxScheduling
+  Chains.cpp
+  Directives.cpp
+  KernelWork.cpp
+  Map.cpp
+  Product.cpp
+  ProductPlan.cpp
+  Reduction.cpp
+  ScheduleKernels.cpp
+  Transposition.cpp)

@@ -1,0 +1,47 @@
+//===- ProductPlan.h - The decisions behind a product's schedule -*- C++
+//-*-===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MX_LIB_SCHEDULING_PRODUCTPLAN_H
+#define MX_LIB_SCHEDULING_PRODUCTPLAN_H
+
+#include "KernelWork.h"
+#include "mx/Scheduling/Schedule.h"
+
+namespace mlir::mx::halide {
+
+/// How a kernel that sums whole vectors is cut into tiles of registers.
+struct ProductPlan {
+  /// The var that is vectorised.
+  VarOp vector;
+  int64_t lanes = 1;
+  Tail tail = Tail::RoundUp;
+  /// The var that the host cuts into tiles, if any.
+  VarOp rows;
+  /// One for each height that the host may ask for, from the tallest.
+  SmallVector<RegisterTile> tiles;
+  /// The width of the host's panels of `vector`, or 0.
+  int64_t panel = 0;
+  bool sharePanels = false;
+  /// Whether each tile of rows takes all its vectors in turn. Otherwise each
+  /// panel of weights takes all the rows.
+  bool visitsRowsOnce = false;
+  /// Whether the tile is transposed before its element-wise end.
+  bool storesAlongRows = false;
+  /// An outer var whose neighbours read the same cache lines, and so run soon
+  /// after each other.
+  VarOp across;
+  /// The heights of the tiles whose long sums are unrolled.
+  SmallVector<int64_t> unrolledHeights;
+  /// Whether the weights come from beyond the core's own caches.
+  bool prefetch = false;
+};
+
+ProductPlan planProduct(const KernelWork &work, const ScheduleOptions &options);
+
+} // namespace mlir::mx::halide
+
+#endif // MX_LIB_SCHEDULING_PRODUCTPLAN_H
