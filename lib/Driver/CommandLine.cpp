@@ -47,6 +47,8 @@ llvm::Expected<CompileOptions> CompileFlags::getOptions() const {
   options.lowering.intermediates = intermediates;
   options.lowering.tileRows = tileRows;
   options.lowering.chunkRows = chunkRows;
+  if (stripWidth.getNumOccurrences())
+    options.lowering.stripWidth = stripWidth;
   options.lowering.winograd = !noWinograd;
   options.lowering.precision = precision;
   options.keptNodes.assign(keptNodes.begin(), keptNodes.end());

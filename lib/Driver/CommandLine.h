@@ -88,6 +88,10 @@ struct CompileFlags {
       "chunk-rows", Value("N"), llvm::cl::init(LoweringOptions().chunkRows),
       compiling,
       Description("The rows of input to project at once; 0 hoists nothing")};
+  llvm::cl::opt<unsigned> stripWidth{
+      "strip-width", Value("N"), compiling,
+      Description("The width of strips, instead of the cost model's; 0 forms "
+                  "none")};
   llvm::cl::opt<bool> noWinograd{
       "no-winograd", compiling,
       Description("Compute every convolution as its plain sum of products")};

@@ -28,6 +28,10 @@ void mx::buildOptimizationPipeline(OpPassManager &pm,
   // This precedes splitting, so that a cell's convolution is still one op.
   if (options.backend == Backend::Halide) {
     function.addPass(createChooseLayouts());
+    function.addPass(createNormalizeTensors());
+    // The indexes of Winograd's tiles and of packed weights cannot be cut.
+    if (options.stripWidth != 0U)
+      function.addPass(createFormStrips({options.stripWidth.value_or(0)}));
     if (options.winograd && options.precision == Precision::F32)
       function.addPass(createApplyWinograd());
     function.addPass(createNormalizeTensors());

@@ -76,6 +76,17 @@ OpFoldResult mx::getSize(ImplicitLocOpBuilder &b, Value tensor, int64_t dim) {
     return getAsOpFoldResult(product);
   }
 
+  if (auto pad = tensor.getDefiningOp<tensor::PadOp>()) {
+    OpFoldResult sum = getSize(b, pad.getSource(), dim);
+    for (OpFoldResult more :
+         {pad.getMixedLowPad()[dim], pad.getMixedHighPad()[dim]})
+      if (!isZeroInteger(more))
+        sum = getAsOpFoldResult(b.createOrFold<arith::AddIOp>(
+            getValueOrCreateConstantIndexOp(b, b.getLoc(), sum),
+            getValueOrCreateConstantIndexOp(b, b.getLoc(), more)));
+    return sum;
+  }
+
   // Reuse a query that already stands first after the tensor's definition.
   OpBuilder::InsertionGuard guard(b);
   Block::iterator anchor = tensor.getDefiningOp()

@@ -2,6 +2,7 @@ mx_add_component(
   MxTransforms
   CarriedValues.cpp
   ChooseLayouts.cpp
+  ConstantOps.cpp
   Contractions.cpp
   Convolution.cpp
   FoldConstants.cpp
@@ -13,4 +14,7 @@ mx_add_component(
   SetTarget.cpp
   SingleStep.cpp
   SplitContractions.cpp
+  StripChain.cpp
+  Strips.cpp
+  Windows.cpp
   Winograd.cpp)

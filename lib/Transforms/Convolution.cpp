@@ -8,6 +8,7 @@
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mx/Machine/CostModel.h"
+#include "mx/Support/Signature.h"
 #include "mx/Transforms/Contractions.h"
 
 using namespace mlir;
@@ -60,8 +61,27 @@ SmallVector<Operation *> mx::getOpsOutsideLoops(func::FuncOp function) {
   SmallVector<Operation *> ops;
   function.walk<WalkOrder::PreOrder>([&](Operation *op) {
     ops.push_back(op);
-    return isa<func::FuncOp, scf::IfOp>(op) ? WalkResult::advance()
-                                            : WalkResult::skip();
+    return isa<func::FuncOp, scf::IfOp>(op) || op->hasAttr(kStripsAttr)
+               ? WalkResult::advance()
+               : WalkResult::skip();
   });
   return ops;
+}
+
+bool mx::hasResidentState(func::FuncOp function) {
+  return llvm::any_of(
+      llvm::enumerate(function.getArgumentTypes()), [&](auto argument) {
+        return function.getArgAttr(argument.index(), kStateAttr) &&
+               !getElementTypeOrSelf(argument.value()).isInteger();
+      });
+}
+
+bool mx::returnsState(func::FuncOp function) {
+  return function.getNumArguments() > 1 && function.getNumResults() > 1 &&
+         llvm::any_of(function.getResultTypes(), [&](Type type) {
+           auto tensor = dyn_cast<RankedTensorType>(type);
+           return tensor && tensor.getRank() > 1 &&
+                  llvm::is_contained(function.getArgumentTypes().drop_front(),
+                                     type);
+         });
 }

@@ -30,8 +30,19 @@ struct Convolution {
 /// Returns the result of `map` that is `loop` alone.
 std::optional<unsigned> findDim(AffineMap map, unsigned loop);
 
-/// Returns the ops that run once in a call at most, in program order.
+/// Marks a loop over strips.
+inline constexpr StringLiteral kStripsAttr = "mx.strips";
+
+/// Returns the ops that no loop repeats but one over strips, in program order.
 SmallVector<Operation *> getOpsOutsideLoops(func::FuncOp function);
+
+/// Returns whether `function` keeps a state between calls. A random generator's
+/// does not count.
+bool hasResidentState(func::FuncOp function);
+
+/// Returns whether `function` seems to give back a state beside its outputs.
+/// Its open lengths are then short.
+bool returnsState(func::FuncOp function);
 
 } // namespace mlir::mx
 

@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "ConstantOps.h"
 #include "Convolution.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -36,21 +37,8 @@ struct Packing {
 
 class Packer {
 public:
-  explicit Packer(const Processor &processor) : processor(processor) {}
-
-  /// Notes whether `op` can be computed at compile time.
-  void track(Operation *op) {
-    if (isMemoryEffectFree(op) && !isa<RegionBranchOpInterface>(op) &&
-        op->walk([&](Operation *inner) {
-            return WalkResult(
-                success(llvm::all_of(inner->getOperands(), [&](Value operand) {
-                  return constants.contains(operand.getDefiningOp()) ||
-                         op->isAncestor(
-                             operand.getParentBlock()->getParentOp());
-                })));
-          }).wasInterrupted() == false)
-      constants.insert(op);
-  }
+  Packer(const Processor &processor, func::FuncOp function)
+      : processor(processor), constants(function) {}
 
   void plan(linalg::GenericOp contraction) {
     if (constants.contains(contraction) || !isContraction(contraction))
@@ -137,7 +125,7 @@ private:
           return op.getMatchingIndexingMap(input).isFunctionOfDim(loop);
         });
     auto isConstant = [&](OpOperand *input) {
-      return constants.contains(input->get().getDefiningOp());
+      return constants.contains(input->get());
     };
     if (llvm::any_of(weights, isConstant))
       llvm::erase_if(weights, std::not_fn(isConstant));
@@ -174,7 +162,7 @@ private:
       for (OpOperand *input : weights) {
         LoopNest::Access &access = packed.accesses[input->getOperandNumber()];
         access.strides[loop] = 1;
-        if (constants.contains(input->get().getDefiningOp()))
+        if (constants.contains(input->get()))
           continue;
         // Used once, weights are better read along the reduction as they are.
         double reuse = getReuse(input);
@@ -280,7 +268,7 @@ private:
   }
 
   const Processor &processor;
-  DenseSet<Operation *> constants;
+  ConstantOps constants;
   SmallVector<std::pair<linalg::GenericOp, Packing>, 0> planned;
   DenseMap<Identity, int64_t> paddedBlocks;
   linalg::GenericOp op;
@@ -360,12 +348,8 @@ struct PackWeights final : mx::impl::PackWeightsBase<PackWeights> {
     for (Operation *op : getOpsOutsideLoops(getOperation()))
       if (auto generic = dyn_cast<linalg::GenericOp>(op))
         padOpenColumns(generic, 2 * processor->vectorBytes / sizeof(float));
-    Packer packer(*processor);
-    getOperation().walk([&](Operation *op) {
-      packer.track(op);
-      if (auto generic = dyn_cast<linalg::GenericOp>(op))
-        packer.plan(generic);
-    });
+    Packer packer(*processor, getOperation());
+    getOperation().walk([&](linalg::GenericOp op) { packer.plan(op); });
     packer.run();
   }
 };

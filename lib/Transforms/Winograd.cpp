@@ -22,7 +22,6 @@
 #include "mx/Machine/CostModel.h"
 #include "mx/Support/Builders.h"
 #include "mx/Support/Evaluator.h"
-#include "mx/Support/Signature.h"
 #include "mx/Transforms/Contractions.h"
 #include "mx/Transforms/Passes.h"
 
@@ -465,28 +464,14 @@ static void rewrite(linalg::GenericOp op) {
   op->erase();
 }
 
-/// Returns whether `function` seems to give back a state beside its outputs.
-/// Its open lengths are then short.
-static bool returnsState(func::FuncOp function) {
-  return function.getNumResults() > 1 &&
-         llvm::any_of(function.getResultTypes(), [&](Type type) {
-           auto tensor = dyn_cast<RankedTensorType>(type);
-           return tensor && tensor.getRank() > 1 &&
-                  llvm::is_contained(function.getArgumentTypes().drop_front(),
-                                     type);
-         });
-}
-
 namespace {
 struct ApplyWinograd final : mx::impl::ApplyWinogradBase<ApplyWinograd> {
   void runOnOperation() override {
     func::FuncOp function = getOperation();
-    // A stream must not depend on how it is cut. A generator is no stream.
-    for (unsigned index : llvm::seq(function.getNumArguments()))
-      if (function.getArgAttr(index, kStateAttr) &&
-          !getElementTypeOrSelf(function.getArgumentTypes()[index]).isInteger())
-        return;
-    bool isStepped = function.getNumArguments() > 1 && returnsState(function);
+    // A stream must not depend on how it is cut.
+    if (hasResidentState(function))
+      return;
+    bool isStepped = returnsState(function);
     for (Operation *op : getOpsOutsideLoops(function))
       if (auto generic = dyn_cast<linalg::GenericOp>(op))
         if (!isStepped ||

@@ -67,6 +67,7 @@ def generate(seed):
             "threads": b.pick(1, 1, 2),
             "device": b.pick(*[None] * 10, "pipeline", "mx3"),
             "state": {output: state.name for output, state in b.states},
+            "flags": b.pick([], [f"--strip-width={b.between(1, 30)}"]),
         },
     )
 

@@ -40,6 +40,15 @@ inline constexpr double kPackingGain = 1.3;
 /// How many multiply-adds take as long as one element of Winograd's transform.
 inline constexpr double kTransformCost = 32;
 
+/// How many operations take as long as one element from beyond the second
+/// cache.
+inline constexpr double kTrafficCost = 32;
+
+/// The bytes that a strip keeps alive, and the share of its work that it may
+/// spend on its halo, its weights and its calls before it grows wider.
+inline constexpr double kStripBytes = 1 << 20;
+inline constexpr double kStripOverhead = 0.05;
+
 /// The parallel loops of a kernel, and what it does at each of their points.
 /// Sizes and strides may be `ShapedType::kDynamic`.
 struct LoopNest {

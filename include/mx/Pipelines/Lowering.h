@@ -34,6 +34,8 @@ struct LoweringOptions {
   unsigned tileRows = 0;
   /// Whether `--apply-winograd` runs.
   bool winograd = true;
+  /// The option of `--form-strips`. With 0, that pass does not run.
+  std::optional<unsigned> stripWidth;
 };
 
 /// Inlines, folds, hoists, merges and packs. The result is still linalg on

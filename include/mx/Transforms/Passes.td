@@ -98,6 +98,22 @@ def ChooseLayouts : WaistPass<"choose-layouts"> {
   }];
 }
 
+def FormStrips : WaistPass<"form-strips"> {
+  let summary = "Compute chains of ops a strip of their length at a time";
+  let description = [{
+    A chain of windows, products and maps becomes a loop over strips of its last
+    result, so that what it stores on the way stays in cache and does not grow
+    with the length. Each strip computes again what its windows share with its
+    neighbours. A reduction over the length ends a chain, and so does a halo
+    that would cost more than the strips save. Short static lengths are left
+    alone, and so is a function with a state.
+  }];
+  let options = [
+    Option<"width", "width", "unsigned", "0",
+           "The width of every chain's strips, instead of the cost model's">
+  ];
+}
+
 def ApplyWinograd : WaistPass<"apply-winograd"> {
   let summary = "Trade the products of wide convolutions for additions";
   let description = [{

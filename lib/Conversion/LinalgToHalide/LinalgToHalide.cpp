@@ -6,6 +6,7 @@
 
 #include "Outline.h"
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Tensor/Transforms/Transforms.h"
 #include "mlir/IR/Iterators.h"
@@ -13,6 +14,7 @@
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "mlir/Transforms/Passes.h"
 #include "mx/Conversion/LinalgToHalide/Passes.h"
+#include "mx/Machine/CostModel.h"
 #include "mx/Scheduling/Passes.h"
 #include "mx/Support/Builders.h"
 #include "mx/Transforms/Passes.h"
@@ -119,12 +121,59 @@ static LogicalResult compareAsIntegers(linalg::GenericOp op,
   return success();
 }
 
+/// Fills only the borders of a large padding, where upstream would fill it all.
+static LogicalResult fillBorders(tensor::PadOp op, PatternRewriter &rewriter) {
+  constexpr int64_t kMinElements = 1 << 13, kMinRun = 128;
+  RankedTensorType type = op.getType();
+  Value scalar = op.getConstantPaddingValue();
+  llvm::SmallBitVector padded = op.getPaddedDims();
+  if (!scalar || op->isAncestor(scalar.getParentBlock()->getParentOp()) ||
+      padded.none() ||
+      (type.hasStaticShape() && type.getNumElements() < kMinElements))
+    return failure();
+  // Each border costs a call for each run of the source.
+  int64_t run = 1;
+  for (int64_t size : type.getShape().drop_front(padded.find_last()))
+    run = std::min(run * std::min(estimateLength(size), kMinRun), kMinRun);
+  if (run < kMinRun)
+    return failure();
+
+  ImplicitLocOpBuilder b(op.getLoc(), rewriter);
+  SmallVector<OpFoldResult> sizes = getSizes(b, op), low = op.getMixedLowPad(),
+                            inner = getSizes(b, op.getSource());
+  SmallVector<OpFoldResult> offsets(sizes.size(), b.getIndexAttr(0));
+  SmallVector<OpFoldResult> strides(sizes.size(), b.getIndexAttr(1));
+  Value result = buildEmptyLike(b, op);
+  auto insert = [&](Value part) {
+    part = b.createOrFold<tensor::CastOp>(
+        type.clone(decomposeMixedValues(sizes).first), part);
+    result =
+        tensor::InsertSliceOp::create(b, part, result, offsets, sizes, strides);
+  };
+  for (auto [dim, high] : llvm::enumerate(op.getMixedHighPad())) {
+    OpFoldResult end = affine::makeComposedFoldedAffineApply(
+        b, b.getLoc(), b.getAffineDimExpr(0) + b.getAffineDimExpr(1),
+        {low[dim], inner[dim]});
+    for (auto border : {std::pair(offsets[dim], low[dim]), {end, high}}) {
+      std::tie(offsets[dim], sizes[dim]) = border;
+      if (!isZeroInteger(sizes[dim]))
+        insert(buildFill(b, sizes, scalar));
+    }
+    offsets[dim] = low[dim];
+    sizes[dim] = inner[dim];
+  }
+  insert(op.getSource());
+  rewriter.replaceOp(op, result);
+  return success();
+}
+
 /// Leaves generics, views and insertions: a concatenation or a padding is then
 /// written in place by the kernels of its parts.
 static void prepare(func::FuncOp function) {
   RewritePatternSet patterns(function.getContext());
   tensor::populateDecomposeTensorConcatPatterns(patterns);
   linalg::populateDecomposePadPatterns(patterns);
+  patterns.add(fillBorders, /*benefit=*/2);
   populateAffineToStdConversionPatterns(patterns);
   populateNormalizeTensorsPatterns(patterns);
   patterns.add<WidenShortFloats>(function.getContext());
