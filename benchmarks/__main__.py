@@ -25,6 +25,7 @@ def parse_arguments(known: list[str]) -> argparse.Namespace:
     add("--list", action="store_true", help="describe the suites")
     add("--rows", default="", metavar="REGEX", help="run only the rows that match")
     add("--models", type=Path, metavar="DIR", help="models in ONNX's test layout")
+    add("--large", type=Path, metavar="DIR", help="large models, likewise")
     add("--threads", type=int, nargs="+", metavar="N", help="1 and 2 by default")
     add("--peers", nargs="*", choices=list(PEERS), help="all by default")
     add("--seconds", type=float, help="for each figure; 0 only compiles and checks")
@@ -34,8 +35,9 @@ def parse_arguments(known: list[str]) -> argparse.Namespace:
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.suites if name not in known]:
         parser.error(f"there is no suite {unknown[0]!r}; there are {', '.join(known)}")
-    if arguments.models and not any(arguments.models.glob("*/model.onnx")):
-        parser.error(f"{arguments.models} has no folder with a model.onnx")
+    for folder in arguments.models, arguments.large:
+        if folder and not any(folder.glob("*/model.onnx")):
+            parser.error(f"{folder} has no folder with a model.onnx")
     return arguments
 
 
@@ -57,6 +59,7 @@ def main() -> int:
         settings = Settings(
             rows=arguments.rows,
             models=arguments.models,
+            large=arguments.large,
             threads=arguments.threads or ([1] if quick else [1, 2]),
             peers=peers if arguments.peers is None else arguments.peers,
             seconds=seconds if arguments.seconds is None else arguments.seconds,

@@ -74,6 +74,24 @@ class Best(nn.Module):  # type: ignore[misc]
         return torch.topk(self.linear(x).log_softmax(-1), self.count).values
 
 
+class Recogniser(nn.Module):  # type: ignore[misc]
+    """Two convolutions over time, and a GRU."""
+
+    def __init__(self, channels: int, width: int) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            nn.Conv1d(channels, width, 5, padding=2),
+            nn.ReLU(),
+            nn.Conv1d(width, width, 5, stride=2, padding=2),
+            nn.ReLU(),
+        )
+        self.gru = nn.GRU(width, width)
+
+    def forward(self, x: Tensor) -> Tensor:
+        y: Tensor = self.gru(self.layers(x).permute(2, 0, 1))[0]
+        return y
+
+
 def make_pooled(inputs: int, outputs: int) -> nn.Module:
     return nn.Sequential(
         nn.Conv2d(inputs, outputs, 3, padding=1), nn.ReLU(), nn.MaxPool2d(2)
@@ -98,13 +116,17 @@ class Block:
     #: The axis of the input that the file leaves open.
     open_axis: int = -1
 
+    def build(self) -> nn.Module:
+        torch.manual_seed(0)
+        return self.make().eval()
+
     def export(self) -> tuple[bytes, dict[str, Array]]:
         """Returns an ONNX file, and inputs for it."""
         torch.manual_seed(0)
         file, x = io.BytesIO(), torch.randn(self.shape)
         with warnings.catch_warnings(action="ignore"):
             torch.onnx.export(
-                self.make().eval(),
+                self.build(),
                 (x,),
                 file,
                 input_names=["x"],

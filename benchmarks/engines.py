@@ -10,7 +10,7 @@ import mxlstm
 import numpy as np
 from mxlstm._options import Options
 
-from .harness import Array, Call, Settings, WrongOutput, check
+from .harness import TOLERANCE, Array, Call, Settings, WrongOutput, check
 from .workloads import Recurrent
 
 #: Each peer's package and name.
@@ -104,6 +104,7 @@ def load_peers(
     feeds: Feeds,
     expected: Sequence[Array],
     threads: int,
+    tolerance: float = TOLERANCE,
 ) -> tuple[dict[str, Call], list[str]]:
     """Returns the peers that run an ONNX file rightly, and a note on each other."""
     calls, notes = {}, []
@@ -114,7 +115,7 @@ def load_peers(
     for peer in (peer for peer in settings.peers if peer in loaders):
         try:
             call = loaders[peer](model, feeds, threads)
-            check(f"{PEERS[peer]} on {name}", call(), expected)
+            check(f"{PEERS[peer]} on {name}", call(), expected, tolerance)
         except WrongOutput as error:
             notes.append(f"{error}, so it is not timed.")
         except RuntimeError:

@@ -23,6 +23,8 @@ Result = TypeVar("Result")
 
 TOOLS = Path(__file__).parents[1] / "build" / "bin"
 
+TOLERANCE = 1e-4
+
 #: The contenders take at least this many turns each. More time makes more turns,
 #: not longer ones, so that a shared machine's slow spells fall on all of them.
 MIN_ROUNDS = 5
@@ -35,6 +37,7 @@ MIN_BATCH_SECONDS = 2e-4
 class Settings:
     rows: str
     models: Path | None
+    large: Path | None
     threads: Sequence[int]
     peers: Sequence[str]
     #: Further flags for mx.
@@ -51,14 +54,17 @@ class Settings:
 
 
 class WrongOutput(Exception):
-    pass
+    def __init__(self, message: str, distance: float = 0) -> None:
+        super().__init__(message)
+        #: The greatest error, if the shapes agree.
+        self.distance = distance
 
 
 def check(
     name: str,
     got: Sequence[ArrayLike],
     expected: Sequence[ArrayLike],
-    tolerance: float = 1e-4,
+    tolerance: float = TOLERANCE,
 ) -> None:
     """Raises WrongOutput unless the outputs agree. Nothing wrong is timed."""
     for index, pair in enumerate(zip(got, expected, strict=True)):
@@ -67,7 +73,14 @@ def check(
             raise WrongOutput(f"{name}: output {index} has the shape {actual.shape}")
         if not np.allclose(actual, wanted, tolerance, tolerance, equal_nan=True):
             error = np.abs(actual.astype(float) - wanted).max()
-            raise WrongOutput(f"{name}: output {index} is off by {error:.3g}")
+            raise WrongOutput(f"{name}: output {index} is off by {error:.3g}", error)
+
+
+def check_gradients(name: str, got: list[Array], expected: list[Array]) -> None:
+    """Compares each array on the scale of its largest element."""
+    scales = [np.abs(array).max() or 1 for array in expected]
+    got, expected = ([a / s for a, s in zip(x, scales)] for x in (got, expected))
+    check(name, got, expected)
 
 
 def _wait_until_idle() -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 from typing import Any, Literal
 
 import numpy as np
@@ -141,12 +142,11 @@ def select(settings: Settings, shapes: list[Recurrent]) -> list[Recurrent]:
     return [shape for shape in shapes if settings.selects(shape.name)]
 
 
-@dataclass(frozen=True)
-class Recorded:
+class Recorded(NamedTuple):
     """A model's file, and its first recorded run."""
 
     name: str
-    path: Path
+    file: Path | bytes
     feeds: dict[str, Array]
     expected: list[Array]
 
@@ -157,9 +157,9 @@ def _read_tensors(folder: Path, role: str) -> list[Array]:
     return [numpy_helper.to_array(onnx.load_tensor(file)).copy() for file in files]
 
 
-def read_models(settings: Settings) -> Iterator[Recorded]:
-    """Yields the selected models of the folder that `--models` names."""
-    for path in sorted(settings.models.glob("*/model.onnx") if settings.models else []):
+def read_models(settings: Settings, folder: Path | None) -> Iterator[Recorded]:
+    """Yields the selected models of a folder in the layout of ONNX's tests."""
+    for path in sorted(folder.glob("*/model.onnx") if folder else []):
         if not settings.selects(path.parent.name):
             continue
         graph = onnx.load(path, load_external_data=False).graph

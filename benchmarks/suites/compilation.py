@@ -65,7 +65,10 @@ def time_models(settings: Settings) -> Table:
         "LSTM ?,?,64,128": shape.to_onnx(dynamic=True),
     }
     lone = [measure(name, layers[name]) for name in filter(settings.selects, layers)]
-    whole = [measure(model.name, model.path) for model in read_models(settings)]
+    whole = [
+        measure(model.name, model.file)
+        for model in read_models(settings, settings.models)
+    ]
     table.at_most("Most seconds for a lone LSTM", lone, 3)
     table.at_most("Most seconds for a whole model", whole, 30)
     return table

@@ -21,6 +21,7 @@ from ..harness import (
     Settings,
     Table,
     check,
+    check_gradients,
     count_threads,
     microseconds,
     prepare,
@@ -37,13 +38,6 @@ LONG = [Recurrent(10_000, 1, 64, 128), Recurrent(10_000, 16, 32, 64)]
 def make_seed(shape: Recurrent, last_only: bool = False) -> Array:
     size = [shape.steps, shape.directions, shape.batch, shape.hidden][last_only:]
     return np.random.default_rng(2).standard_normal(size, np.float32)
-
-
-def check_gradients(name: str, got: list[Array], expected: list[Array]) -> None:
-    """Compares each array on the scale of its largest element."""
-    scales = [np.abs(array).max() or 1 for array in expected]
-    got, expected = ([a / s for a, s in zip(x, scales)] for x in (got, expected))
-    check(name, got, expected)
 
 
 def load_training(

@@ -153,8 +153,8 @@ def compare_models(settings: Settings) -> Table:
         "Models at each precision",
         ["Model", "f32 (µs)", *(name for p in narrow for name in (p, "Error"))],
     )
-    models = list(read_models(settings))
-    loaded = prepare(lambda model: load_all(settings, model.path, model.feeds), models)
+    models = list(read_models(settings, settings.models))
+    loaded = prepare(lambda model: load_all(settings, model.file, model.feeds), models)
     for model, calls in zip(models, loaded):
         times = time_calls(calls, settings.seconds / 2)
         cells = []

@@ -11,6 +11,7 @@ os.environ["MX_CACHE_DIR"] = str(Path(__file__).parents[2] / "build" / "model-ca
 # The files whose results depend on the instructions that the target has.
 NUMERIC = [
     "autodiff_rules",
+    "cells",
     "convolutions",
     "differential",
     "fusion",
@@ -20,6 +21,7 @@ NUMERIC = [
     "precision",
     "quantized",
     "random_graphs",
+    "strips",
     "threads",
 ]
 
