@@ -54,7 +54,7 @@ Value importer::findNonZeros(Node &node, Value vector) {
 }
 
 namespace {
-/// A row of positions, each of which comes after its two children.
+/// A row of items, each of which comes after its two children.
 struct Heap {
   Expr get(Value all, Expr place) const {
     return readPosition(node, all, {row, place});
@@ -90,10 +90,8 @@ struct Heap {
 } // namespace
 
 Value importer::selectFirst(Node &node, Expr rows, Expr count, Expr k,
-                            PrecedesFn precedes) {
-  Value first = generate(node, {rows, k}, [&](Elements at) {
-    return convert(node, at[1], node.getI64Type());
-  });
+                            PrecedesFn precedes, ItemFn getItem) {
+  Value first = empty(node, {rows, k}, node.getI64Type());
   auto forEach = [&](Expr steps, Value init,
                      function_ref<Value(Expr, Value)> body) {
     if ((steps <= 0).is(true))
@@ -106,15 +104,19 @@ Value importer::selectFirst(Node &node, Expr rows, Expr count, Expr k,
   };
   return forEach(select(k > 0, rows, 0), first, [&](Expr row, Value all) {
     Heap heap{node, row, precedes};
+    all = forEach(k, all, [&](Expr place, Value all) {
+      return insert(node, all, {row, place}, getItem(row, place));
+    });
     all = forEach(k / 2, all, [&](Expr step, Value all) {
       Expr place = k / 2 - 1 - step;
       return heap.sift(all, place, k, heap.get(all, place));
     });
     all = forEach(count - k, all, [&](Expr step, Value all) {
-      return updateIf(node, precedes(row, k + step, heap.get(all, 0)), all,
+      Expr item = getItem(row, k + step);
+      return updateIf(node, precedes(row, item, heap.get(all, 0)), all,
                       [&](ValueRange state) {
                         return SmallVector<Value>{
-                            heap.sift(state.front(), 0, k, k + step)};
+                            heap.sift(state.front(), 0, k, item)};
                       })
           .front();
     });

@@ -17,13 +17,16 @@ Expr readPosition(Node &node, Value positions, ArrayRef<Expr> at);
 /// Returns where a vector is not 0, as a vector of `i64`.
 Value findNonZeros(Node &node, Value vector);
 
-/// Whether position `a` of a row comes before position `b`. No two may tie.
+/// Whether item `a` of a row comes before item `b`. No two may tie.
 using PrecedesFn = function_ref<Expr(Expr row, Expr a, Expr b)>;
+/// Gives the `index` that stands for a position of a row.
+using ItemFn = function_ref<Expr(Expr row, Expr position)>;
 
-/// Returns the first `k` of `count` positions in order, for each of `rows`. It
+/// Returns the first `k` of `count` items in order, for each of `rows`. It
 /// takes one pass with a heap of `k`.
-Value selectFirst(Node &node, Expr rows, Expr count, Expr k,
-                  PrecedesFn precedes);
+Value selectFirst(
+    Node &node, Expr rows, Expr count, Expr k, PrecedesFn precedes,
+    ItemFn getItem = [](Expr, Expr position) { return position; });
 
 } // namespace mlir::mx::importer
 

@@ -57,6 +57,43 @@ static LogicalResult importCompress(Node &node) {
   return node.setOutputs(take(node, x, *axis, findNonZeros(node, condition)));
 }
 
+static Expr replaceNan(Expr x) {
+  return x.isFloat() ? select(x < HUGE_VAL, x, HUGE_VAL) : x;
+}
+
+/// Returns the positions of the `k` largest or smallest of each row.
+static Value selectByValue(Node &node, Value matrix, Expr k, bool isLargest) {
+  Shape shape = node.getShape(matrix);
+  return selectFirst(
+      node, shape[0], shape[1], k, [&](Expr row, Expr a, Expr b) {
+        Expr p = replaceNan(extract(node, matrix, {row, a}));
+        Expr q = replaceNan(extract(node, matrix, {row, b}));
+        return (isLargest ? p > q : p < q) | ((p == q) & (a < b));
+      });
+}
+
+/// The same for floats of up to 32 bits. One integer holds an element's rank
+/// above its position, so the heap reads nothing but itself.
+static Value selectByBits(Node &node, Value matrix, Expr k, bool isLargest) {
+  constexpr int64_t kPositions = int64_t(1) << 32;
+  Value ranks = elementwise(node, matrix, [&](Elements in) {
+    Expr x = replaceNan(convert(node, in[0], node.getF32Type()));
+    Expr bits(node,
+              arith::BitcastOp::create(node, node.getI32Type(), x.getValue()));
+    Expr rank = select(bits < 0, -(bits & INT32_MAX), bits);
+    return isLargest ? -rank : rank;
+  });
+  Shape shape = node.getShape(matrix);
+  Value items = selectFirst(
+      node, shape[0], shape[1], k, [](Expr, Expr a, Expr b) { return a < b; },
+      [&](Expr row, Expr position) {
+        return readPosition(node, ranks, {row, position}) * kPositions +
+               position;
+      });
+  return elementwise(node, items,
+                     [](Elements in) { return in[0] & (kPositions - 1); });
+}
+
 // Ties keep their order, and a NaN counts as infinity.
 static LogicalResult importTopK(Node &node) {
   Value x = node.getInput(0);
@@ -78,16 +115,10 @@ static LogicalResult importTopK(Node &node) {
   if (node.hasFailed())
     return failure();
 
-  Value keys = reshape(node, moved, {rows, count});
-  Value positions =
-      selectFirst(node, rows, count, k, [&](Expr row, Expr a, Expr b) {
-        auto read = [&](Expr position) {
-          Expr key = extract(node, keys, {row, position});
-          return key.isFloat() ? select(isNan(key), HUGE_VAL, key) : key;
-        };
-        Expr p = read(a), q = read(b);
-        return (isLargest ? p > q : p < q) | ((p == q) & (a < b));
-      });
+  Type element = getElementType(x);
+  bool isShort = isa<FloatType>(element) && !element.isF64();
+  Value positions = (isShort ? selectByBits : selectByValue)(
+      node, reshape(node, moved, {rows, count}), k, isLargest);
   shape.push_back(k);
   positions =
       moveAxis(node, reshape(node, positions, shape), getRank(x) - 1, *axis);
