@@ -49,7 +49,11 @@ static StringRef findObstacle(MutableArrayRef<Product> products,
     columns += product.getColumns();
     weights += product.values.type.getNumElements();
   }
-  if (length < kMinLength || columns < kMinColumns || weights < kMinWeights)
+  // Integers need no scale, and are slow to multiply in 32 bits.
+  bool isInteger = products.front().values.type.getElementType().isInteger();
+  if (length < kMinLength ||
+      (isInteger ? columns < kMinColumns / 2
+                 : columns < kMinColumns || weights < kMinWeights))
     return "it is too small to gain";
   if (precision == Precision::Int8 && length > kMaxByteLength)
     return "its sums could overflow";
