@@ -9,6 +9,7 @@
 
 #include "mlir/Analysis/SliceAnalysis.h"
 #include "mlir/IR/Matchers.h"
+#include "mlir/Transforms/RegionUtils.h"
 #include "mx/Transforms/Passes.h"
 
 using namespace mlir;
@@ -115,8 +116,38 @@ static LogicalResult solveCounter(scf::ForOp loop, PatternRewriter &rewriter) {
   return failure();
 }
 
+/// Moves an invariant out of a loop if both sides of a branch compute it, as
+/// they do where the first pass has a copy of the body.
+static LogicalResult hoistFromBranches(scf::IfOp branch,
+                                       PatternRewriter &rewriter) {
+  auto loop = dyn_cast<LoopLikeOpInterface>(branch->getParentOp());
+  if (!loop || !branch.elseBlock())
+    return failure();
+  bool hasMoved = false;
+  for (Operation &op :
+       llvm::make_early_inc_range(branch.thenBlock()->without_terminator())) {
+    SetVector<Value> used(llvm::from_range, op.getOperands());
+    getUsedValuesDefinedAbove(op.getRegions(), used);
+    if (!isPure(&op) || !llvm::all_of(used, [&](Value value) {
+          return loop.isDefinedOutsideOfLoop(value);
+        }))
+      continue;
+    auto twin = llvm::find_if(*branch.elseBlock(), [&](Operation &other) {
+      return OperationEquivalence::isEquivalentTo(
+          &op, &other, OperationEquivalence::IgnoreLocations);
+    });
+    if (twin == branch.elseBlock()->end())
+      continue;
+    rewriter.moveOpBefore(&op, loop);
+    rewriter.replaceOp(&*twin, &op);
+    hasMoved = true;
+  }
+  return success(hasMoved);
+}
+
 void mx::populateCarriedValuePatterns(RewritePatternSet &patterns) {
   patterns.add(dropUnread);
   patterns.add(carryScalar);
   patterns.add(solveCounter);
+  patterns.add(hoistFromBranches);
 }

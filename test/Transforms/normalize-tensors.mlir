@@ -47,3 +47,29 @@ func.func @counter(%x: tensor<?xf32>, %steps: index, %first: f32) -> f32 {
   }
   return %sum : f32
 }
+
+// Only what both sides compute leaves the loop.
+// CHECK-LABEL: func @invariant_in_branches(
+// CHECK: math.exp
+// CHECK: scf.for
+// CHECK-NOT: math.exp
+// CHECK: math.log
+// CHECK-NOT: math.exp
+// CHECK: return
+func.func @invariant_in_branches(%x: f32, %first: index, %steps: index, %step: index) -> f32 {
+  %sum = scf.for %i = %first to %steps step %step iter_args(%a = %x) -> f32 {
+    %isFirst = arith.cmpi eq, %i, %first : index
+    %next = scf.if %isFirst -> f32 {
+      %0 = math.exp %x : f32
+      %1 = math.log %x : f32
+      %2 = arith.addf %0, %1 : f32
+      scf.yield %2 : f32
+    } else {
+      %0 = math.exp %x : f32
+      %1 = arith.addf %0, %a : f32
+      scf.yield %1 : f32
+    }
+    scf.yield %next : f32
+  }
+  return %sum : f32
+}

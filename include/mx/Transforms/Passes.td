@@ -36,7 +36,8 @@ def NormalizeTensors : WaistPass<"normalize-tensors"> {
     over a single point becomes scalar code, and so does a single element that a
     loop carries. A loop's counters become functions of its induction variable,
     and what it carries without anyone reading it is dropped. If only one step
-    of its output is read, as in `y[-1]`, the others are not kept.
+    of its output is read, as in `y[-1]`, the others are not kept. An
+    invariant that both sides of a branch compute leaves the loop.
   }];
 }
 
