@@ -16,6 +16,8 @@ using namespace mlir::mx;
 using namespace mlir::mx::halide;
 
 static constexpr int64_t kMinFactoredLanes = 4;
+/// A recipe may unroll a shorter inner loop.
+static constexpr int64_t kMinSharedSize = 16;
 
 int64_t halide::getExtent(Value rvar) {
   return getConstantIntValue(rvar.getDefiningOp<RVarOp>().getExtent())
@@ -51,6 +53,15 @@ bool StageWork::slides(Value var, Value rvar) const {
              index.isFunctionOfDim(find(rvar));
     });
   });
+}
+
+Value StageWork::findDenseRvar() const {
+  for (Value rvar : llvm::reverse(cast<UpdateOp>(op).getRvars()))
+    if (llvm::all_of(accesses, [&](const Access &access) {
+          return llvm::is_contained({0, 1}, access.getStride(rvar));
+        }))
+      return rvar;
+  return {};
 }
 
 /// Returns whether `update` only combines terms with each running value, in a
@@ -106,7 +117,7 @@ KernelWork::KernelWork(KernelOp kernel, const Processor &processor)
   chooseVector();
 }
 
-/// Returns the lanes that the innermost rvar of every update can fill, or 0
+/// Returns the lanes that the dense rvar of every update can fill, or 0
 /// if one of them cannot keep a partial result in each lane.
 int64_t KernelWork::getFactoredLanes() const {
   int64_t lanes = vector.lanes;
@@ -114,16 +125,13 @@ int64_t KernelWork::getFactoredLanes() const {
     auto update = dyn_cast<UpdateOp>(stage.op);
     if (!update)
       continue;
-    Value rvar = update.getRvars().back();
+    Value rvar = stage.findDenseRvar();
+    if (!rvar)
+      return 0;
     if (int64_t extent = getExtent(rvar); ShapedType::isStatic(extent))
       lanes = std::min<int64_t>(lanes, llvm::bit_floor<uint64_t>(extent));
     if (!isAssociative(update) || lanes < kMinFactoredLanes ||
-        stage.count < 2 * lanes ||
-        llvm::any_of(
-            stage.accesses,
-            [&](const Access &access) {
-              return !llvm::is_contained({0, 1}, access.getStride(rvar));
-            }))
+        stage.count < 2 * lanes)
       return 0;
   }
   return reductions.empty() ? 0 : lanes;
@@ -144,8 +152,12 @@ void KernelWork::chooseVector() {
   if ((vector.partials = getFactoredLanes()))
     best =
         best / vector.partials * 2 + vector.partials * sums + output.operations;
+  LoopNest likely = nest;
   for (auto [loop, var] : llvm::enumerate(vars)) {
-    double cycles = nest.getVectorCycles(loop, vector.lanes);
+    // A map guards only the last vector of an open length.
+    if (reductions.empty() && loop && !var.getExtent())
+      likely.sizes[loop] = kOpenLength;
+    double cycles = likely.getVectorCycles(loop, vector.lanes);
     if (var.getSize() != 1 && cycles <= best) {
       best = cycles;
       vector.var = var;
@@ -195,7 +207,13 @@ VarOp KernelWork::getSharedVar() const {
   double flops = nest.getScalarCycles() * 2;
   for (int64_t size : nest.sizes)
     flops *= ShapedType::isStatic(size) ? size : kFlopsPerThread;
-  return flops >= 2 * kFlopsPerThread && vars.front() != vector.var
-             ? vars.front()
-             : VarOp();
+  if (flops < 2 * kFlopsPerThread)
+    return {};
+  VarOp first = vars.front() == vector.var ? VarOp() : vars.front();
+  if (first && getLikelySize(first) > 1)
+    return first;
+  for (VarOp var : llvm::drop_begin(vars))
+    if (var != vector.var && getLikelySize(var) >= kMinSharedSize)
+      return var;
+  return first;
 }

@@ -26,6 +26,10 @@ struct StageWork {
 
   /// Returns whether one index takes both, as a window's position and tap.
   bool slides(Value var, Value rvar) const;
+
+  /// Returns the last rvar of an update along which no access has gaps, or
+  /// null.
+  Value findDenseRvar() const;
 };
 
 /// The loop that every recipe vectorises.
@@ -35,7 +39,7 @@ struct Vector {
   int64_t lanes = 1;
   Tail tail = Tail::RoundUp;
   /// Without `var`, how many partial results each reduction keeps along its
-  /// innermost rvar, or 0.
+  /// dense rvar, or 0.
   int64_t partials = 0;
 };
 
@@ -65,8 +69,8 @@ struct KernelWork {
   /// Returns the size of `var`, or a whole number of vectors that divides it.
   int64_t getWholeSize(VarOp var) const;
 
-  /// Returns the outermost var, if it is not the vector and the kernel may be
-  /// large enough for threads to share.
+  /// Returns the var for threads to share, if the kernel may be large enough:
+  /// the outermost, unless that is the vector or a batch.
   VarOp getSharedVar() const;
 
 private:

@@ -76,7 +76,9 @@ private:
     for (auto all = kernel.getVars(); VarOp var : llvm::reverse(all))
       if (var != plan.vector && var != plan.rows && var != plan.across)
         loops.push_back(var.getName().str());
-    loops.insert(plan.visitsRowsOnce ? loops.begin() + level : loops.end(),
+    loops.insert(plan.visitsRowsOnce || plan.isSquare
+                     ? loops.begin() + level + plan.isSquare
+                     : loops.end(),
                  x + "o");
     if (plan.storesAlongRows && tile.rows >= kMinTransposedHeight) {
       std::rotate(loops.begin(), loops.begin() + 2, loops.begin() + 3);
@@ -206,6 +208,9 @@ private:
       b.reorder(update, loops);
       if (innermost > 0 && innermost <= kMaxUnroll && !wouldSpill(update))
         UnrollOp::create(b, update, rvars.front());
+      if (rvars.size() == 2 && StageWork(update).count <= kMaxUnroll &&
+          !wouldSpill(update))
+        UnrollOp::create(b, update, rvars.back());
     }
     if (int64_t copies = countCopies(update); copies > 1) {
       std::string k = getName(getInnermostLoop(update));

@@ -16,6 +16,9 @@ using namespace mlir::mx::halide;
 static constexpr int64_t kMaxWindowRows = 16;
 /// The height of a tile whose rows each load their own vectors.
 static constexpr int64_t kDepthwiseHeight = 8;
+/// The side of a square tile that is transposed. Each of its lanes is a stream
+/// of stores, and more could all fall into one set of the first cache.
+static constexpr int64_t kSquareSide = 8;
 
 namespace {
 
@@ -115,6 +118,12 @@ private:
     TilingProblem problem{plan.rows ? plan.rows.getSize() : 1, 1, work.sums, 1};
     problem.isStreamed =
         padded && !isNarrow && weightBytes > 2 * processor.l1Bytes;
+    // Without weights to reuse, the stores decide the tile.
+    plan.isSquare = !padded && work.sums == 1 && plan.vector.getExtent() &&
+                    !options.inlineReductions && isDepthwise() &&
+                    isTransposed();
+    if (plan.isSquare)
+      plan.lanes = std::min(plan.lanes, kSquareSide);
     if (ShapedType::isStatic(size)) {
       if (!padded)
         plan.lanes = std::min(plan.lanes, size);
@@ -129,6 +138,8 @@ private:
       tile = {ShapedType::isStatic(problem.rows) ? kDepthwiseHeight
                                                  : kMaxDynamicHeight,
               1};
+    if (plan.isSquare)
+      tile.rows = kSquareSide;
     if (options.tileRows)
       tile.rows = options.tileRows;
     // A panel, the next one and the rows have to share the second cache.
@@ -148,6 +159,8 @@ private:
       plan.tail = padded ? Tail::Predicate : Tail::ShiftInwards;
     plan.storesAlongRows =
         work.sums == 1 && plan.tail != Tail::Predicate && isTransposed();
+    if (plan.isSquare)
+      return;
     plan.visitsRowsOnce = plan.rows && work.sums == 1 && hasManyPoints() &&
                           weightBytes <= processor.l2Bytes / 4;
     if (isDepthwise())

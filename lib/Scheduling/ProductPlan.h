@@ -1,5 +1,4 @@
-//===- ProductPlan.h - The decisions behind a product's schedule -*- C++
-//-*-===//
+//===- ProductPlan.h - The decisions for a product --------------*- C++ -*-===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
@@ -31,6 +30,9 @@ struct ProductPlan {
   bool visitsRowsOnce = false;
   /// Whether the tile is transposed before its element-wise end.
   bool storesAlongRows = false;
+  /// Whether it is a small square too, which runs along all the rows before it
+  /// takes the next vector.
+  bool isSquare = false;
   /// An outer var whose neighbours read the same cache lines, and so run soon
   /// after each other.
   VarOp across;

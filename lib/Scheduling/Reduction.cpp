@@ -12,10 +12,18 @@ using namespace mlir;
 using namespace mlir::mx;
 using namespace mlir::mx::halide;
 
-/// Keeps `lanes` partial results along the innermost rvar of `update`.
+/// Keeps `lanes` partial results along the dense rvar of `update`.
 static void writePartials(ScheduleBuilder &b, UpdateOp update, int64_t lanes,
                           FuncOp output, StringRef level) {
-  std::string k = getName(update.getRvars().back());
+  Value dense = StageWork(update).findDenseRvar();
+  std::string k = getName(dense);
+  if (dense != update.getRvars().back()) {
+    Loops loops = {k};
+    for (Value rvar : llvm::reverse(update.getRvars()))
+      if (rvar != dense)
+        loops.push_back(getName(rvar));
+    b.reorder(update, loops);
+  }
   SplitOp::create(b, update, k, k + "o", k + "i", lanes, Tail::GuardWithIf);
   auto partial = RFactorOp::create(b, update.getType(), update.getType(),
                                    update, k + "i", "lane");

@@ -217,6 +217,27 @@ private:
     return true;
   }
 
+  /// Follows a gather that takes all the channels of the places that it picks.
+  bool follow(linalg::GenericOp op, tensor::ExtractOp gather) {
+    Value source = gather.getTensor();
+    std::optional<unsigned> dim = findChannels(source);
+    auto index =
+        dim ? gather.getIndices()[*dim].getDefiningOp<linalg::IndexOp>()
+            : nullptr;
+    if (!index || !relay(op, unsigned(index.getDim())))
+      return false;
+    Order order = moveLast(gather.getIndices().size(), *dim);
+    ImplicitLocOpBuilder b(op.getLoc(), op);
+    Value stored = buildTranspose(b, source, order);
+    for (auto other : op.getOps<tensor::ExtractOp>())
+      if (other.getTensor() == source) {
+        other.getTensorMutable().set(stored);
+        other.getIndicesMutable().assign(applyPermutation(
+            llvm::to_vector_of<Value>(other.getIndices()), order));
+      }
+    return true;
+  }
+
   void follow(linalg::GenericOp op) {
     if (!op.hasPureTensorSemantics())
       return;
@@ -224,6 +245,9 @@ private:
       return follow(op, *convolution);
     if (isContraction(op))
       return;
+    for (auto gather : llvm::to_vector(op.getOps<tensor::ExtractOp>()))
+      if (follow(op, gather))
+        return;
     // An input that is broadcast is too small to decide.
     SmallVector<int64_t> sizes = getStaticLoopSizes(op);
     for (OpOperand *input : op.getDpsInputOperands()) {

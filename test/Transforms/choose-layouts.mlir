@@ -30,3 +30,19 @@ func.func @short_frame(%x: tensor<1x8x6xf32>, %u: tensor<16x8x3xf32>, %b: tensor
   %0 = linalg.conv_1d_ncw_fcw ins(%x, %u : tensor<1x8x6xf32>, tensor<16x8x3xf32>) outs(%b : tensor<1x16x4xf32>) -> tensor<1x16x4xf32>
   return %0 : tensor<1x16x4xf32>
 }
+
+// A gather that takes whole pixels continues the chain.
+// CHECK-LABEL: func @gather(
+// CHECK: outs(%{{.+}} : tensor<1x128x16xf32>)
+// CHECK: tensor.extract {{.*}} : tensor<1x64x16xf32>
+func.func @gather(%x: !x, %u: tensor<16x8x3xf32>, %b: !y) -> tensor<1x16x128xf32> {
+  %two = arith.constant 2 : index
+  %0 = linalg.conv_1d_ncw_fcw ins(%x, %u : !x, tensor<16x8x3xf32>) outs(%b : !y) -> !y
+  %1 = tensor.generate {
+  ^bb0(%i: index, %j: index, %k: index):
+    %half = arith.divui %k, %two : index
+    %element = tensor.extract %0[%i, %j, %half] : !y
+    tensor.yield %element : f32
+  } : tensor<1x16x128xf32>
+  return %1 : tensor<1x16x128xf32>
+}

@@ -142,7 +142,10 @@ def wide_network(b, x):
 
     y = first = activate(b, convolve(x, x.fixed(1), b.pick(1, 3)))
     size = b.pick(3, 3, 5) if dims > 1 else b.pick(5, 7, 9, 11)
-    form = b.pick("residual", "joined", "strided", "transposed", "depthwise")
+    form = b.pick("residual", "joined", "strided", "transposed", "depthwise", "resized")
+    if form == "resized":
+        scales = b.real([1, 1] + [2] * dims)
+        return b.op("Resize", y, "", scales, mode=b.pick("nearest", "linear"))
     if form == "depthwise":
         return convolve(y, 1, size, group=channels)
     if form in ("strided", "transposed"):
@@ -263,7 +266,8 @@ def reduction(b, x):
     require(not x.is_ever_empty)
     kind = b.pick("Sum", "Mean", "Max", "Min", "L2", "LogSumExp", None, None)
     if kind:
-        return b.op(f"Reduce{kind}", x, b.ints(axis), keepdims=int(b.chance(0.7)))
+        axes = b.ints(*b.pick([axis], range(axis, x.rank)))
+        return b.op(f"Reduce{kind}", x, axes, keepdims=int(b.chance(0.7)))
     if b.chance(0.3):
         return b.op("CumSum", x, b.store(axis), reverse=b.between(0, 1))
     return b.op(b.pick("Softmax", "LogSoftmax"), x, axis=axis)
@@ -378,8 +382,21 @@ def loop(b, x):
     front = [b.store(0)] * b.chance()
     stops = b.chance(0.3)
 
+    def advance(step, h):
+        return b.op("Add", keep_shape(b, h, x), b.op("Gather", x, step))
+
+    def side(step, h):
+        """Both sides of a branch compute one invariant."""
+        return b.subgraph(
+            [], lambda: [b.op("Mul", advance(step, h), b.op("Cos", first))]
+        )
+
     def body(step, go, h):
-        h = b.op("Add", keep_shape(b, h, x), b.op("Gather", x, step))
+        if b.chance(0.2):
+            sides = {"then_branch": side(step, h), "else_branch": side(step, h)}
+            h = b.op("If", b.op("Equal", step, b.store(0)), **sides)
+        else:
+            h = advance(step, h)
         if stops:
             go = b.op("Less", b.op("ReduceMax", h, keepdims=0), b.real(2.5))
         return [go, h, h]

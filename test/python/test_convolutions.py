@@ -52,20 +52,45 @@ def test_how_far_a_nan_reaches(flags, reach):
     assert np.isnan(y[0]).any(0).nonzero()[0].tolist() == list(reach)
 
 
-def test_the_maximum_of_a_long_row():
-    model = make_model("y = ReduceMax(x, #[1])", "float[N, T] x")
-    x = -abs(normal(5, 77))
-    x[0], x[1, 70], x[2, 3], x[3, 9] = -np.inf, -np.nan, np.inf, 2
-    (y,) = mxlstm.InferenceSession(model.SerializeToString()).run(None, {"x": x})
-    np.testing.assert_array_equal(y, x.max(1, keepdims=True))
+def run(model, x):
+    return mxlstm.InferenceSession(model.SerializeToString()).run(None, {"x": x})
 
 
-def test_a_window_that_slides_along_the_vector_and_the_rows():
+def test_the_extremes_of_long_rows():
     model = make_model(
-        """t = Transpose<perm = [0, 1, 3, 2]>(x) p = MaxPool<kernel_shape = [3, 3]>(t)
-        y = Transpose<perm = [0, 1, 3, 2]>(p)""",
-        "float[1, 1, 40, 18] x",
+        """y = ReduceMax(x, #[1, 2]) y1 = ReduceMin(x, #[1, 2])
+        t = Transpose<perm = [0, 2, 1]>(x) y2 = ReduceMin(t, #[1, 2])""",
+        "float[N, 3, T] x",
     )
-    x = normal(1, 1, 40, 18)
-    (y,) = mxlstm.InferenceSession(model.SerializeToString()).run(None, {"x": x})
-    np.testing.assert_array_equal(y, torch.max_pool2d(torch.from_numpy(x), 3, 1))
+    x = -abs(normal(6, 3, 77))
+    x[0], x[1, 0, 70], x[2, 1, 3], x[3, 2, 9] = -np.inf, -np.nan, np.inf, 2
+    x[4, 2, 76] = np.nan
+    least = x.min((1, 2), keepdims=True)
+    np.testing.assert_equal(run(model, x), [x.max((1, 2), keepdims=True), least, least])
+
+
+@pytest.mark.parametrize("length", [2, 16, 38, 75])
+def test_a_pool_that_ends_a_chain_keeps_nans(length):
+    w, x = normal(20, 1, 1, 1), normal(2, 1, 12, length)
+    x[1, 0, 3, 1] = x[0, 0, 4, 0] = np.nan
+    model = make_model(
+        "c = Conv(x, w) y = MaxPool<kernel_shape = [2, 2], strides = [2, 2]>(c)",
+        "float[N, 1, 12, T] x",
+        w=w,
+    )
+    windows = (x * w.reshape(20, 1, 1))[..., : length // 2 * 2]
+    expected = windows.reshape(2, 20, 6, 2, -1, 2).max((3, 5))
+    np.testing.assert_equal(run(model, x), [expected])
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_top_k_keeps_the_order_of_ties(dtype, sign):
+    x = np.round(normal(3, 500) * 2).astype(dtype)
+    x[0, [7, 90, 300]], x[1, 40], x[2] = (np.inf, np.nan, np.inf), -np.inf, x[2] * 0
+    model = make_model(
+        f"y, y1 = TopK<largest = {int(sign > 0)}>(x, #[40])",
+        {"float32": "float", "float64": "double"}.get(dtype, dtype) + "[N, T] x",
+    )
+    order = np.argsort(-sign * np.where(np.isnan(x), np.inf, x), kind="stable")[:, :40]
+    np.testing.assert_equal(run(model, x), [np.take_along_axis(x, order, 1), order])

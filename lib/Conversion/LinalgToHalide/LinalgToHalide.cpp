@@ -75,30 +75,34 @@ static Value flipNegatives(ImplicitLocOpBuilder &b, Value bits) {
   return arith::XOrIOp::create(b, bits, arith::AndIOp::create(b, sign, rest));
 }
 
-/// Halide keeps a partial maximum in each lane only for integers. So the
-/// maximum of a long row compares floats as those, with NaN the greatest.
+/// Halide keeps a partial maximum or minimum in each lane only for integers. So
+/// that of a long row compares floats as those, and a NaN beats every number.
 static LogicalResult compareAsIntegers(linalg::GenericOp op,
                                        PatternRewriter &rewriter) {
   constexpr int64_t kMinLength = 32;
   Block *body = op.getBody();
-  auto maximum = dyn_cast<arith::MaximumFOp>(body->front());
-  if (!maximum || !maximum.getType().isF32() || !op.hasPureTensorSemantics() ||
-      op->getNumOperands() != 2 ||
-      !isa<linalg::YieldOp>(maximum->getNextNode()) || !maximum->hasOneUse() ||
+  Operation *extreme = &body->front();
+  if (!isa<arith::MaximumFOp, arith::MinimumFOp>(extreme) ||
+      !extreme->getResult(0).getType().isF32() ||
+      !op.hasPureTensorSemantics() || op->getNumOperands() != 2 ||
+      !isa<linalg::YieldOp>(extreme->getNextNode()) || !extreme->hasOneUse() ||
       !llvm::all_of(body->getArguments(),
-                    [](Value x) { return x.hasOneUse(); }) ||
-      op.getNumReductionLoops() != 1 ||
-      op.getIteratorTypesArray().back() != utils::IteratorType::reduction ||
-      !op.getIndexingMapsArray().front().isIdentity())
+                    [](Value x) { return x.hasOneUse(); }))
     return failure();
-  if (int64_t length = op.getShape(op.getDpsInputOperand(0)).back();
-      ShapedType::isStatic(length) && length < kMinLength)
+  int64_t length = 1;
+  for (auto [size, kind] :
+       llvm::zip_equal(op.getStaticLoopRanges(), op.getIteratorTypesArray()))
+    length = linalg::isReductionIterator(kind)
+                 ? std::min(length * estimateLength(size), kMinLength)
+                 : 1;
+  if (length < kMinLength || !op.getIndexingMapsArray().front().isIdentity())
     return failure();
 
-  auto getKey = [](ImplicitLocOpBuilder &b, ValueRange in) -> Value {
+  bool isMaximum = isa<arith::MaximumFOp>(extreme);
+  auto getKey = [&](ImplicitLocOpBuilder &b, ValueRange in) -> Value {
     return arith::SelectOp::create(
         b, arith::CmpFOp::create(b, arith::CmpFPredicate::UNO, in[0], in[0]),
-        arith::ConstantIntOp::create(b, INT32_MAX, 32),
+        arith::ConstantIntOp::create(b, isMaximum ? INT32_MAX : INT32_MIN, 32),
         flipNegatives(b, arith::BitcastOp::create(b, b.getI32Type(), in[0])));
   };
   ImplicitLocOpBuilder b(op.getLoc(), rewriter);
@@ -108,8 +112,10 @@ static LogicalResult compareAsIntegers(linalg::GenericOp op,
       op.getIteratorTypesArray(),
       [&](OpBuilder &nested, Location loc, ValueRange in) {
         ImplicitLocOpBuilder inner(loc, nested);
-        Value greater = arith::MaxSIOp::create(inner, in[1], getKey(inner, in));
-        linalg::YieldOp::create(inner, greater);
+        Value key = getKey(inner, in);
+        linalg::YieldOp::create(
+            inner, isMaximum ? inner.createOrFold<arith::MaxSIOp>(in[1], key)
+                             : inner.createOrFold<arith::MinSIOp>(in[1], key));
       });
   Value result = buildMap(b, keys.getResults(),
                           [](ImplicitLocOpBuilder &b, ValueRange in) {

@@ -54,12 +54,18 @@ inline Expr copySign(const Expr &a, const Expr &b) {
                      (asUnsigned(a) & ~sign) | (asUnsigned(b) & sign));
 }
 
+/// Gives a NaN if `b` is one. With `b` itself there, two choices would merge
+/// into one that no processor has an instruction for.
+inline Expr unlessNan(const Expr &b, const Expr &result) {
+  return select(is_nan(b), cast(b.type(), NAN), result);
+}
+
 inline Expr maximum(const Expr &a, const Expr &b) {
-  return select(a < b || is_nan(b), b, a);
+  return unlessNan(b, select(a < b, b, a));
 }
 
 inline Expr minimum(const Expr &a, const Expr &b) {
-  return select(b < a || is_nan(b), b, a);
+  return unlessNan(b, select(b < a, b, a));
 }
 
 /// Clamps `x`, and lets NaN through.
