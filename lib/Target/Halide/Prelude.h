@@ -28,6 +28,13 @@ inline Expr asSigned(const Expr &a) {
   return a.type().is_bool() ? -cast<int8_t>(a) : a;
 }
 
+/// Halide computes a Func only where a `select` on positions takes it, which
+/// would shift a tile of fixed extent out of its inputs. It cannot see through
+/// this condition until it has inferred the bounds.
+inline Expr hideFromBounds(const Expr &condition) {
+  return unsafe_promise_clamped(cast<int32_t>(condition), 0, 1) != 0;
+}
+
 /// The lanes past the end of a guarded vector hold zeros, and are divided too.
 inline Expr nonZero(const Expr &b) { return select(b == 0, 1, b); }
 
