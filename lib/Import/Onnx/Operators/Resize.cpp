@@ -19,12 +19,25 @@ struct ResizedAxis {
   Expr from, to = 0, scale = 1;
   /// The region of interest.
   Expr start = 0, end = 1;
+  /// The scale, if it was given as a constant whole number.
+  std::optional<int64_t> factor = std::nullopt;
 };
 
 struct Resampling {
   StringRef mode, coordinates, rounding;
   double outside = 0, cubicCoefficient = 0;
   bool antialiases = false, excludesOutside = false;
+
+  /// Returns whether a whole scale gives each element that many times.
+  bool repeats() const {
+    if (mode != "nearest")
+      return false;
+    if (coordinates == "asymmetric" || coordinates == "tf_half_pixel_for_nn")
+      return rounding.empty() || rounding == "floor";
+    return (coordinates == "half_pixel" ||
+            coordinates == "pytorch_half_pixel") &&
+           rounding.starts_with("round");
+  }
 };
 } // namespace
 
@@ -132,11 +145,18 @@ static Value resizeAxis(Node &node, Value x, const Resampling &how,
     return x;
   node.require((axis.from > 0) | (axis.to == 0),
                "an empty axis cannot be enlarged");
+  Shape shape = node.getShape(x);
+  shape[axis.axis] = axis.to;
+  if (axis.factor && how.repeats())
+    return generate(node, shape, [&](Elements at) {
+      Shape source(at);
+      source[axis.axis] = at[axis.axis] / *axis.factor;
+      return extract(node, x, source);
+    });
+
   Value coordinates = generate(node, axis.to, [&](Elements at) {
     return getCoordinate(node, how.coordinates, axis, at[0]);
   });
-  Shape shape = node.getShape(x);
-  shape[axis.axis] = axis.to;
   Operand along{coordinates, getProjection(node, shape.size(), axis.axis)};
   Expr last = toFloat(node, axis.from - 1);
   auto crop = [&](Expr coordinate, Expr result) {
@@ -183,6 +203,8 @@ static void applyScales(Node &node, MutableArrayRef<ResizedAxis> axes,
     bool isWhole = (apply<math::FloorOp>(scale) == scale).is(true);
     axis.to = isWhole ? axis.from * toIndex(scale) : toIndex(size);
     axis.scale = scale;
+    if (isWhole && (scale >= 1).is(true))
+      axis.factor = toIndex(scale).getInt();
   }
 }
 
