@@ -41,6 +41,7 @@ test-avx2: build
 test-graphs: build
 	@cmake/setup.sh test
 	$(BIN)/python test/python/random_graphs.py --jobs $(JOBS) $(GRAPH_FLAGS)
+	$(BIN)/python test/python/random_streams.py --jobs $(JOBS) $(GRAPH_FLAGS)
 
 # Builds the last commit three more times, so make test leaves it out.
 test-wheels: build

@@ -1,5 +1,5 @@
 # Applications link this beside their models. It needs nothing of the compiler.
-add_library(MxAsync STATIC Async.cpp Frame.cpp Runtime.cpp Stream.cpp)
+add_library(MxAsync STATIC Async.cpp Batch.cpp Frame.cpp Runtime.cpp Stream.cpp)
 target_compile_features(MxAsync PRIVATE cxx_std_20)
 target_link_options(MxAsync INTERFACE -pthread)
 target_compile_options(MxAsync PRIVATE -O2)

@@ -69,8 +69,8 @@ static std::string describe(mx_type type, const int64_t *shape, int32_t rank,
 
 /// Returns what is wrong with `tensor`, or "" and its size. The stage would
 /// find the same, but too late to refuse the frame and keep the stream.
-static std::string findMistake(const mx_port &port, const mx_tensor &tensor,
-                               size_t &bytes) {
+static std::string findMistake(const mx_port &port, const mx_timeline *timeline,
+                               const mx_tensor &tensor, size_t &bytes) {
   if (tensor.type == MX_NONE)
     return "is missing";
   if (tensor.rank != port.rank)
@@ -82,7 +82,9 @@ static std::string findMistake(const mx_port &port, const mx_tensor &tensor,
   bool fits = tensor.type == port.type, overflows = false;
   for (int32_t dim = 0; dim < port.rank; ++dim) {
     int64_t given = tensor.shape[dim], wanted = port.shape[dim];
-    fits &= wanted == MX_DYNAMIC ? given >= 0 : given == wanted;
+    fits &=
+        given >= 0 && (wanted == MX_DYNAMIC || given == wanted ||
+                       (timeline && dim == timeline->axis && given < wanted));
     overflows |= __builtin_mul_overflow(size, given, &size);
   }
   if (!fits)
@@ -105,6 +107,7 @@ Failure Frame::setInputs(std::span<const mx_tensor> inputs) {
                                      std::to_string(inputs.size()) +
                                      " inputs, expected " +
                                      std::to_string(stages.model.input_count)};
+  isLast = false;
   for (size_t index = 0; index < ports.size(); ++index) {
     const mx_port &port = ports[index];
     auto refuse = [&](mx_status status, const std::string &mistake) {
@@ -117,9 +120,12 @@ Failure Frame::setInputs(std::span<const mx_tensor> inputs) {
       continue;
     }
     size_t bytes = 0;
-    if (std::string mistake = findMistake(port, inputs[index], bytes);
+    const mx_timeline *timeline = mx_get_input_timeline(&stages.model, index);
+    if (std::string mistake = findMistake(port, timeline, inputs[index], bytes);
         !mistake.empty())
       return refuse(MX_INVALID_ARGUMENT, mistake);
+    isLast |= timeline &&
+              inputs[index].shape[timeline->axis] < port.shape[timeline->axis];
     void *copy = store(index, inputs[index], bytes);
     if (!copy)
       return refuse(MX_OUT_OF_MEMORY, "is too large to copy");
@@ -129,8 +135,26 @@ Failure Frame::setInputs(std::span<const mx_tensor> inputs) {
   return {};
 }
 
+Failure Frame::keep(size_t output, const mx_tensor &tensor) {
+  size_t bytes = mx_count_elements(&tensor) * mx_get_type_bytes(tensor.type);
+  void *copy = store(stages.model.input_count + output, tensor, bytes);
+  if (!copy)
+    return {MX_OUT_OF_MEMORY, "an output is too large to copy"};
+  std::memcpy(copy, tensor.data, bytes);
+  return {};
+}
+
 Failure Frame::run(size_t stage, mx_context *context) {
   const mx_model &model = *context->model;
+  if (isLast) {
+    if (mx_status status = mx_flush(context, values.data(), model.input_count,
+                                    results.data(), model.output_count))
+      return {status, mx_get_error(context)};
+    for (size_t index = 0; index < model.output_count; ++index)
+      if (Failure cause = keep(index, results[index]))
+        return cause;
+    return {};
+  }
   for (size_t index = 0; index < model.input_count; ++index)
     arguments[index] = values[stages.stages[stage].sources[index]];
   firstResult = stages.firstValues[stage];

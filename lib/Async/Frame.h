@@ -57,6 +57,8 @@ public:
   void getOutputs(std::span<mx_tensor> outputs) const;
 
 private:
+  friend class Batch;
+
   struct Storage {
     std::vector<int64_t> shape;
     std::unique_ptr<void, decltype(&free)> data{nullptr, &free};
@@ -67,7 +69,12 @@ private:
   /// elements, or null.
   void *store(size_t value, const mx_tensor &tensor, size_t bytes);
 
+  /// Copies a result of the only stage into the frame.
+  Failure keep(size_t output, const mx_tensor &tensor);
+
   const Stages &stages;
+  /// Whether an input is shorter than a chunk, which ends a sequence.
+  bool isLast = false;
   std::vector<mx_tensor> values, arguments, results;
   std::vector<Storage> storage;
   /// The first value of the stage that is running.

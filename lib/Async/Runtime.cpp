@@ -7,6 +7,7 @@
 #include "Runtime.h"
 
 #include <algorithm>
+#include <utility>
 
 using namespace mx::async;
 
@@ -33,6 +34,8 @@ void mx_async::startWorkers() {
     Worker &worker = workers[index];
     worker.stage = index % stages.stages.size();
     worker.replica = index / stages.stages.size();
+    if (mx_batches_streams(&stages.model))
+      worker.batch.emplace(stages.model, options.threads);
     worker.thread = std::thread(&mx_async::work, this, std::ref(worker));
   }
 }
@@ -128,6 +131,56 @@ static void watchQueue(const Worker &worker) {
     std::this_thread::yield();
 }
 
+static bool isWanted(const Slot &slot) {
+  return slot.number < slot.stream.firstFailed;
+}
+
+bool Worker::take() {
+  Slot *first = head;
+  head = first->next;
+  taken.assign(1, first);
+  if (!batch)
+    return false;
+  auto join = [&](Slot &slot) {
+    return isWanted(slot) &&
+           batch->add(slot.frame, slot.stream.contexts.front().get());
+  };
+  batch->clear();
+  if (!join(*first))
+    return false;
+
+  // Only a stream's earliest frame may join.
+  first->stream.isSeen = true;
+  Slot *rest = nullptr, **link = &rest;
+  for (Slot *slot = head; slot; slot = slot->next) {
+    if (!std::exchange(slot->stream.isSeen, true) && join(*slot)) {
+      taken.push_back(slot);
+    } else {
+      *link = tail = slot;
+      link = &slot->next;
+    }
+  }
+  *link = nullptr;
+  head = rest;
+  for (Slot *slot = rest; slot; slot = slot->next)
+    slot->stream.isSeen = false;
+  for (Slot *slot : taken)
+    slot->stream.isSeen = false;
+  return true;
+}
+
+/// Runs the frames that a worker has taken. If they fail together they run one
+/// by one, so that only the stream at fault ends.
+static void runTaken(Worker &worker, bool isBatch) {
+  bool hasRun = isBatch && worker.batch->run();
+  size_t position = 0;
+  for (Slot *slot : worker.taken)
+    slot->failure =
+        hasRun ? worker.batch->deliver(position++)
+               : slot->frame.run(worker.stage,
+                                 slot->stream.contexts[worker.stage].get());
+}
+
 void mx_async::work(Worker &worker) {
   Lock lock(mutex);
   while (true) {
@@ -136,26 +189,27 @@ void mx_async::work(Worker &worker) {
     worker.hasWork.wait(lock, [&] { return worker.head || quitting; });
     if (!worker.head)
       return;
-    Slot &slot = *worker.head;
-    worker.head = slot.next;
 
-    mx_stream &stream = slot.stream;
-    if (slot.number < stream.firstFailed) {
+    bool isBatch = worker.take();
+    if (isWanted(*worker.taken.front())) {
       mx_span span{stages.stages[worker.stage].name, int32_t(worker.stage),
-                   int32_t(worker.replica), stream.number, slot.number};
-      Failure cause = runUnlocked(lock, [&] {
+                   int32_t(worker.replica)};
+      runUnlocked(lock, [&] {
         span.begin = getNanoseconds();
-        Failure result =
-            slot.frame.run(worker.stage, stream.contexts[worker.stage].get());
+        runTaken(worker, isBatch);
         span.end = getNanoseconds();
-        return result;
       });
-      if (cause)
-        stream.fail(slot.number, std::move(cause));
-      if (!trace.empty())
-        trace[spansRecorded++ % trace.size()] = span;
+      for (Slot *slot : worker.taken) {
+        if (slot->failure)
+          slot->stream.fail(slot->number, std::move(slot->failure));
+        span.stream = slot->stream.number;
+        span.frame = slot->number;
+        if (!trace.empty())
+          trace[spansRecorded++ % trace.size()] = span;
+      }
     }
-    enqueue(slot, worker.stage + 1);
+    for (Slot *slot : worker.taken)
+      enqueue(*slot, worker.stage + 1);
   }
 }
 

@@ -14,13 +14,14 @@
 // links frames of the rings. So a stage never waits to pass a frame on, and a
 // slow consumer holds back its own producer and nothing else.
 
-#include "Frame.h"
+#include "Batch.h"
 
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <deque>
 #include <list>
+#include <optional>
 #include <thread>
 
 namespace mx::async {
@@ -58,14 +59,23 @@ struct Slot {
   int64_t number = 0;
   /// The next in a stage's queue.
   Slot *next = nullptr;
+  /// Why the stage that last had the frame failed.
+  Failure failure;
 };
 
 /// The thread of one stage, and the frames that wait for it.
 struct Worker {
+  /// Moves the first frame to `taken`, with all that can run in the same call.
+  /// Returns whether they are in `batch`.
+  bool take();
+
   size_t stage = 0, replica = 0;
   /// It is atomic so that the thread can watch it without the mutex.
   std::atomic<Slot *> head = nullptr;
   Slot *tail = nullptr;
+  std::vector<Slot *> taken;
+  /// Only for a model that batches streams.
+  std::optional<Batch> batch;
   std::condition_variable hasWork;
   std::thread thread;
 };
@@ -108,6 +118,8 @@ struct mx_stream {
       contexts;
   /// The frames from this one on are not run.
   int64_t firstFailed = INT64_MAX;
+  /// Whether a worker that looks along its queue has passed one of the frames.
+  bool isSeen = false;
   std::string error;
 
 private:

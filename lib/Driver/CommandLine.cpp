@@ -29,6 +29,16 @@ llvm::Expected<CompileOptions> CompileFlags::getOptions() const {
     return llvm::createStringError(
         "--state cannot go with half of an adjoint, since both halves need "
         "the same inputs");
+  options.streams.assign(streams.begin(), streams.end());
+  options.batchStreams = batchStreams;
+  if ((!streams.empty() || batchStreams) &&
+      (mode != DerivativeMode::Primal || !wrt.empty()))
+    return llvm::createStringError(
+        "--stream and --batch-streams cannot go with derivatives");
+  if (batchStreams && !device.empty())
+    return llvm::createStringError(
+        "--batch-streams cannot go with --device, whose stages hold the state "
+        "of one stream each");
   if (device.empty() &&
       (device.getNumOccurrences() || deviceGraph.getNumOccurrences()))
     return llvm::createStringError(

@@ -34,6 +34,12 @@ struct CompileFlags {
   llvm::cl::list<std::string> states{
       "state", Value("OUT=IN"), compiling,
       Description("Keep output OUT inside the model, as the next call's IN")};
+  llvm::cl::list<std::string> streams{
+      "stream", Value("NAME:AXIS=CHUNK"), compiling,
+      Description("Take an input's time axis in chunks of this many frames")};
+  llvm::cl::opt<bool> batchStreams{
+      "batch-streams", compiling,
+      Description("Let one call advance many streams")};
   llvm::cl::list<std::string> overridable{
       "overridable", Value("NAME"), compiling,
       Description("Let a call override an initializer")};

@@ -15,6 +15,7 @@
 #include "mx/Dataflow/Plan.h"
 #include "mx/Plugin/Passes.h"
 #include "mx/Precision/Passes.h"
+#include "mx/Streaming/Passes.h"
 #include "mx/Support/Signature.h"
 #include "mx/Target/LLVM/Translate.h"
 #include "mx/Target/Library/Partition.h"
@@ -44,11 +45,16 @@ static OwningOpRef<ModuleOp> parseModel(llvm::MemoryBufferRef model,
 }
 
 /// A state may start as an initializer. A derivative has a port for each input,
-/// so it takes no initializers unasked.
+/// and a batch a copy for each stream, so they take no initializers unasked.
 static OnnxImportOptions getImportOptions(llvm::MemoryBufferRef model,
                                           const CompileOptions &options) {
   OnnxImportOptions import = options.import;
-  import.offersInitializers &= options.mode == DerivativeMode::Primal;
+  import.offersInitializers &=
+      options.mode == DerivativeMode::Primal && !options.batchStreams;
+  // The pass reports a flag that cannot be read.
+  for (StringRef text : options.streams)
+    if (auto flag = llvm::expectedToOptional(StreamFlag::parse(text)))
+      import.timeAxes[flag->name] = flag->axis;
   if (options.states.empty())
     return import;
   // The import reports a file that cannot be read.
@@ -93,6 +99,8 @@ void mx::buildStage(PassManager &pm, Stage stage,
       pm.addPass(createKeepPrecision({llvm::to_vector(options.keptNodes)}));
     break;
   case Stage::Lowered:
+    if (!options.streams.empty())
+      pm.addPass(createStream({llvm::to_vector(options.streams)}));
     pm.addPass(createConvertLstmToLinalg());
     break;
   case Stage::Differentiated:
@@ -100,6 +108,8 @@ void mx::buildStage(PassManager &pm, Stage stage,
         !options.import.exposedWeights.empty())
       pm.addPass(createAutodiff(
           {options.mode, options.import.exposedWeights, options.checkpoint}));
+    if (options.batchStreams)
+      pm.addPass(createBatchStreams());
     // Later stages know arith and math only on scalars.
     pm.addPass(createConvertElementwiseToLinalgPass());
     break;

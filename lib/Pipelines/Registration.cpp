@@ -27,6 +27,7 @@
 #include "mx/Plugin/Passes.h"
 #include "mx/Precision/Passes.h"
 #include "mx/Scheduling/Passes.h"
+#include "mx/Streaming/Passes.h"
 #include "mx/Transforms/Passes.h"
 
 using namespace mlir;
@@ -36,6 +37,7 @@ void mx::registerDialects(DialectRegistry &registry) {
   registerAllExtensions(registry);
   registerOnnxOperators(registry);
   registerDerivativeRules(registry);
+  registerStreamingRules(registry);
   registry.insert<dataflow::DataflowDialect>();
   registry.insert<halide::HalideDialect>();
   registry.insert<host::HostDialect>();
@@ -64,6 +66,7 @@ void mx::registerPasses() {
   registerHostToLLVMPasses();
   registerPluginPasses();
   registerPrecisionPasses();
+  registerStreamingPasses();
   dataflow::registerDataflowPasses();
   PassPipelineRegistration<TargetOptions>(
       "optimize-tensors",

@@ -48,9 +48,14 @@ static std::vector<Port> convertPorts(ArrayRef<mx_port> ports) {
 }
 
 ModelInterface mx::getPorts(const mx_model &model) {
-  return {convertPorts({model.inputs, model.input_count}),
-          convertPorts({model.outputs, model.output_count}),
-          convertPorts({model.states, model.state_count})};
+  ModelInterface interface{convertPorts({model.inputs, model.input_count}),
+                           convertPorts({model.outputs, model.output_count}),
+                           convertPorts({model.states, model.state_count})};
+  for (auto [index, port] :
+       llvm::enumerate(llvm::concat<Port>(interface.inputs, interface.outputs)))
+    if (const mx_timeline *timeline = mx_get_input_timeline(&model, index))
+      port.timeline = *timeline;
+  return interface;
 }
 
 static json::Object describe(StringRef name, mx_type type,
@@ -67,10 +72,14 @@ void mx::reportInterface(Report &report, const ModelInterface &interface,
     json::Array list;
     for (const Port &port : ports) {
       rows.push_back({role, port.name, formatType(port.type, port.shape),
-                      port.defaultValue ? "optional" : ""});
+                      port.defaultValue ? "optional" : formatTimeline(port)});
       json::Object object = describe(port.name, port.type, port.shape);
       if (port.defaultValue)
         object["optional"] = true;
+      if (port.timeline) {
+        object["time_axis"] = port.timeline->axis;
+        object["delay"] = port.timeline->delay;
+      }
       list.push_back(std::move(object));
     }
     report.json[role + "s"] = std::move(list);

@@ -1,7 +1,7 @@
 # The runtime is no part of the compiler's own code. It becomes LLVM bitcode for
 # each architecture, which libMx embeds and links into every model.
-set(sources Builtins.cpp Call.cpp Checks.cpp Context.cpp Dispatcher.cpp
-            Governor.cpp State.cpp ThreadPool.cpp)
+set(sources Batch.cpp Builtins.cpp Call.cpp Checks.cpp Context.cpp
+            Dispatcher.cpp Flush.cpp Governor.cpp State.cpp ThreadPool.cpp)
 set(flags -std=c++20 -O2 -fPIC -fno-exceptions -fno-rtti -fno-stack-protector)
 
 foreach(arch x86_64 aarch64)

@@ -22,6 +22,13 @@ static mx_status bindInput(Context &context, size_t index,
     return context.fail(MX_INVALID_ARGUMENT, "input '%.400s' is missing",
                         port.name);
   View &view = context.arguments[index];
+  view.data = tensor->data;
+  if (tensor->type == port.type && tensor->rank == port.rank && tensor->shape &&
+      view.data &&
+      !(reinterpret_cast<uintptr_t>(view.data) &
+        (mx_get_type_bytes(port.type) - 1)) &&
+      view.takeStaticShape(port, tensor->shape))
+    return MX_OK;
   if (context.check("input", port, *tensor, view.bytes) != MX_OK)
     return context.status;
   // The shape is copied because it may be that of an earlier output.
@@ -30,9 +37,8 @@ static mx_status bindInput(Context &context, size_t index,
   return MX_OK;
 }
 
-/// Tells the model which of its optional inputs and states have values.
-static void bindPresences(Context &context, const mx_tensor *inputs,
-                          size_t inputCount) {
+void mxrt::bindPresences(Context &context, const mx_tensor *inputs,
+                         size_t inputCount, const bool *isStateLive) {
   static constexpr bool kFlags[] = {false, true};
   const Program &program = context.getProgram();
   const mx_model &model = program.model;
@@ -40,12 +46,24 @@ static void bindPresences(Context &context, const mx_tensor *inputs,
     size_t port = program.givenPorts[index];
     bool isGiven =
         port >= model.input_count
-            ? context.isStateLive[port - model.input_count]
+            ? isStateLive[port - model.input_count]
             : port < inputCount && inputs[port].type != MX_NONE &&
                   inputs[port].data != model.inputs[port].default_value->data;
     context.arguments[model.input_count + model.state_count + index].data =
         &kFlags[isGiven];
   }
+}
+
+mx_status Context::invoke(uint64_t size) {
+  callerFloatMode = getFloatMode();
+  setFloatMode(kModelFloatMode);
+  pool.beginCall(size);
+  bool hasFailed = getProgram().main(this);
+  setFloatMode(callerFloatMode);
+  if (hasFailed)
+    return status;
+  pool.endCall();
+  return MX_OK;
 }
 
 mx_status mxrt::run(mx_context *handle, const mx_tensor *inputs,
@@ -55,15 +73,9 @@ mx_status mxrt::run(mx_context *handle, const mx_tensor *inputs,
   const mx_model &model = *context.model;
   inputCount = inputs ? inputCount : 0;
   outputCount = outputs ? outputCount : 0;
-  bool isShort = false;
-  for (size_t index = inputCount; index < model.input_count; ++index)
-    isShort |= !model.inputs[index].default_value;
-  if (isShort || inputCount > model.input_count ||
-      outputCount != model.output_count)
-    return context.fail(
-        MX_INVALID_ARGUMENT,
-        "the call has %zu inputs and %zu outputs, expected %zu and %zu",
-        inputCount, outputCount, model.input_count, model.output_count);
+  if ((inputCount != model.input_count || outputCount != model.output_count) &&
+      context.checkCounts(inputCount, outputCount) != MX_OK)
+    return context.status;
 
   uint64_t size = 0; // A hash of the inputs' sizes.
   for (size_t index = 0; index < model.input_count; ++index) {
@@ -73,20 +85,15 @@ mx_status mxrt::run(mx_context *handle, const mx_tensor *inputs,
     size = size * 31 + context.arguments[index].bytes;
   }
   for (size_t index = 0; index < model.state_count; ++index)
-    if (!context.isStateLive[index] && initializeState(context, index) != MX_OK)
+    if (!context.isStateLive[index] &&
+        initializeState(context, index, context.arguments) != MX_OK)
       return context.status;
-  bindPresences(context, inputs, inputCount);
+  bindPresences(context, inputs, inputCount, context.isStateLive);
 
-  context.allocate = allocate;
+  context.allocator = allocate;
   context.user = user;
-  context.callerFloatMode = getFloatMode();
-  setFloatMode(kModelFloatMode);
-  context.pool.beginCall(size);
-  bool hasFailed = context.getProgram().main(&context);
-  setFloatMode(context.callerFloatMode);
-  if (hasFailed)
+  if (context.invoke(size) != MX_OK)
     return context.status;
-  context.pool.endCall();
 
   for (size_t index = 0; index < outputCount; ++index)
     outputs[index] = context.results[index].describe(model.outputs[index]);
@@ -109,6 +116,8 @@ const void *mxrt_input_data(mxrt_frame *frame, int64_t index) {
 }
 
 int64_t mxrt_input_dim(mxrt_frame *frame, int64_t index, int64_t dim) {
+  if (frame->model->batches_streams && dim-- == 0)
+    return frame->streamCount;
   return frame->arguments[frame->getProgram().argumentPorts[index]].shape[dim];
 }
 
@@ -124,15 +133,6 @@ static bool overlapsInput(const Context &context, const void *data,
   return false;
 }
 
-static void *reserveResult(Context &context, Buffer &buffer,
-                           const mx_port &port, size_t bytes) {
-  void *data = buffer.reserve(bytes);
-  if (!data)
-    context.fail(MX_OUT_OF_MEMORY, "cannot allocate %zu bytes for '%.400s'",
-                 bytes, port.name);
-  return data;
-}
-
 /// Asks the caller's allocator for the memory of an output.
 static void *requestOutput(Context &context, size_t index) {
   const mx_port &port = context.model->outputs[index];
@@ -140,7 +140,7 @@ static void *requestOutput(Context &context, size_t index) {
   result.data = nullptr;
   mx_tensor output = result.describe(port);
   setFloatMode(context.callerFloatMode);
-  void *data = context.allocate(context.user, index, &output, result.bytes);
+  void *data = context.allocator(context.user, index, &output, result.bytes);
   setFloatMode(kModelFloatMode);
 
   output.data = data;
@@ -168,8 +168,8 @@ void *mxrt_output(mxrt_frame *frame, int64_t index, const int64_t *shape) {
   const mx_port &port = isState ? model.states[position - model.output_count]
                                 : model.outputs[position];
   Result &result = frame->results[position];
-  result.setShape(shape, port.rank);
-  if (frame->checkShape(isState ? "the next value of state" : "output", port,
+  if (!result.takeStaticShape(port, shape + model.batches_streams) &&
+      frame->checkShape(isState ? "the next value of state" : "output", port,
                         result.describe(port), result.bytes) != MX_OK) {
     frame->status = MX_MODEL_ERROR;
     return nullptr;
@@ -177,13 +177,14 @@ void *mxrt_output(mxrt_frame *frame, int64_t index, const int64_t *shape) {
 
   void *data;
   if (isState) {
-    data = reserveResult(*frame, result.back, port, result.bytes);
-  } else if (frame->allocate) {
+    data =
+        reserveFor(*frame, port, result.back, result.bytes, frame->streamCount);
+  } else if (frame->allocator) {
     data = requestOutput(*frame, position);
   } else {
     if (overlapsInput(*frame, result.front.data, result.front.capacity))
       result.flip();
-    data = reserveResult(*frame, result.front, port, result.bytes);
+    data = reserveFor(*frame, port, result.front, result.bytes);
   }
   result.data = data;
   return data;

@@ -45,6 +45,19 @@ struct ShapeText {
 };
 } // namespace
 
+mx_status Context::checkCounts(size_t inputCount, size_t outputCount) {
+  bool isShort = false;
+  for (size_t index = inputCount; index < model->input_count; ++index)
+    isShort |= !model->inputs[index].default_value;
+  if (isShort || inputCount > model->input_count ||
+      outputCount != model->output_count)
+    return fail(MX_INVALID_ARGUMENT,
+                "the call has %zu inputs and %zu outputs, expected %zu and %zu",
+                inputCount, outputCount, model->input_count,
+                model->output_count);
+  return MX_OK;
+}
+
 mx_status Context::checkShape(const char *role, const mx_port &port,
                               const mx_tensor &tensor, size_t &bytes) {
   if (tensor.type != port.type)

@@ -28,66 +28,99 @@ static bool hasFeatures(const Program &program) {
   return true;
 }
 
+void *mxrt::reserveFor(Context &context, const mx_port &port, Buffer &buffer,
+                       size_t bytes, size_t count) {
+  if (__builtin_mul_overflow(bytes, count, &bytes))
+    bytes = SIZE_MAX;
+  void *data = buffer.reserve(bytes);
+  if (!data)
+    context.fail(MX_OUT_OF_MEMORY, "cannot allocate %zu bytes for '%.400s'",
+                 bytes, port.name);
+  return data;
+}
+
+/// Calls `visit` with every argument and result, and its port.
+static void forEachView(Tables &tables, const mx_model &model, auto visit) {
+  for (size_t index = 0; index < model.input_count; ++index)
+    visit(tables.arguments[index], model.inputs[index]);
+  for (size_t index = 0; index < model.output_count; ++index)
+    visit(tables.results[index], model.outputs[index]);
+  for (size_t index = 0; index < model.state_count; ++index) {
+    visit(tables.arguments[model.input_count + index], model.states[index]);
+    visit(tables.results[model.output_count + index], model.states[index]);
+  }
+}
+
+static size_t getStaticBytes(const mx_port &port) {
+  int64_t bytes = mx_get_type_bytes(port.type);
+  for (int32_t dim = 0; dim < port.rank; ++dim)
+    if (port.shape[dim] == MX_DYNAMIC ||
+        __builtin_mul_overflow(bytes, port.shape[dim], &bytes))
+      return 0;
+  return bytes;
+}
+
+bool Tables::allocate(const Program &program) {
+  if (shapes)
+    return true;
+  const mx_model &model = program.model;
+  release(model);
+  arguments = allocateZeroed<View>(model.input_count + model.state_count +
+                                   program.givenCount);
+  results = allocateZeroed<Result>(model.output_count + model.state_count);
+  if (!arguments || !results)
+    return false;
+
+  size_t sizes = 0;
+  forEachView(*this, model,
+              [&](View &, const mx_port &port) { sizes += 1 + port.rank; });
+  int64_t *next = shapes = allocateZeroed<int64_t>(sizes);
+  if (!next)
+    return false;
+  forEachView(*this, model, [&](View &view, const mx_port &port) {
+    view.shape = next + 1;
+    view.staticBytes = getStaticBytes(port);
+    next += 1 + port.rank;
+  });
+  return true;
+}
+
+void Tables::release(const mx_model &model) {
+  for (size_t index = 0;
+       results && index < model.output_count + model.state_count; ++index) {
+    free(results[index].front.data);
+    free(results[index].back.data);
+  }
+  free(arguments);
+  free(results);
+  free(shapes);
+  *this = {};
+}
+
 static void destroyContext(mx_context *handle) {
   auto *context = static_cast<Context *>(handle);
   if (auto *release = context->getProgram().release)
     release(context);
   context->pool.stop();
-  size_t results = context->model->output_count + context->model->state_count;
-  for (size_t index = 0; context->results && index < results; ++index) {
-    free(context->results[index].front.data);
-    free(context->results[index].back.data);
-  }
+  context->release(*context->model);
+  context->batch.release(*context->model);
+  context->joined.release(*context->model);
   for (int64_t slot = 0; context->slots && slot < context->getSlotCount();
        ++slot)
     free(context->slots[slot].data);
-  free(context->arguments);
-  free(context->results);
   free(context->isStateLive);
   free(context->ranks);
-  free(context->shapes);
   free(context->slots);
   free(context->profile);
   free(context);
 }
 
-/// Calls `visit` with every argument and result, and its rank.
-static void forEachView(Context &context, auto visit) {
-  const mx_model &model = *context.model;
-  for (size_t index = 0; index < model.input_count; ++index)
-    visit(context.arguments[index], model.inputs[index].rank);
-  for (size_t index = 0; index < model.output_count; ++index)
-    visit(context.results[index], model.outputs[index].rank);
-  for (size_t index = 0; index < model.state_count; ++index) {
-    State state = context.getState(index);
-    visit(state.value, state.port.rank);
-    visit(state.next, state.port.rank);
-  }
-}
-
 static bool allocateTables(Context &context) {
-  const mx_model &model = *context.model;
-  context.arguments = allocateZeroed<View>(
-      model.input_count + model.state_count + context.getProgram().givenCount);
-  context.results =
-      allocateZeroed<Result>(model.output_count + model.state_count);
-  context.isStateLive = allocateZeroed<bool>(model.state_count);
+  context.isStateLive = allocateZeroed<bool>(context.model->state_count);
   context.ranks = allocateZeroed<int64_t>(context.getProgram().rankedCount);
   context.slots = allocateZeroed<Buffer>(context.getSlotCount());
-  if (!context.arguments || !context.results || !context.isStateLive ||
-      !context.ranks || !context.slots)
-    return false;
-
-  size_t sizes = 0;
-  forEachView(context, [&](View &, int32_t rank) { sizes += rank; });
-  int64_t *next = context.shapes = allocateZeroed<int64_t>(sizes);
-  if (!next)
-    return false;
-  forEachView(context, [&](View &view, int32_t rank) {
-    view.shape = next;
-    next += rank;
-  });
-  return true;
+  return context.isStateLive && context.ranks && context.slots &&
+         context.allocate(context.getProgram());
 }
 
 static mx_status createContext(const mx_model *model, int32_t threads,
@@ -105,6 +138,7 @@ static mx_status createContext(const mx_model *model, int32_t threads,
     return MX_OUT_OF_MEMORY;
   context->model = model;
   context->error = "";
+  context->streamCount = 1;
   context->pool.setThreads(threads ? threads : model->threads);
   if (!allocateTables(*context)) {
     destroyContext(context);
@@ -145,4 +179,6 @@ const mx_functions mxrt_functions = {
     .restore_state = restoreState,
     .get_workspace_bytes = getWorkspaceBytes,
     .get_profile = getProfile,
+    .flush = flush,
+    .run_streams = runStreams,
 };

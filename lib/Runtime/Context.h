@@ -25,11 +25,31 @@ struct Buffer {
   void *grow(size_t bytes);
 };
 
+/// Memory that is freed at the end of its scope.
+struct Scratch : Buffer {
+  Scratch() : Buffer() {}
+  Scratch(const Scratch &) = delete;
+  ~Scratch() { free(data); }
+};
+
 /// A tensor whose shape the context owns. Its elements may lie anywhere.
 struct View {
   const void *data;
   size_t bytes;
   int64_t *shape;
+  /// The size of a port whose shape is static, and otherwise 0.
+  size_t staticBytes;
+
+  /// Takes `sizes` if they are the static shape of `port`. This is the short
+  /// way round `checkShape`.
+  bool takeStaticShape(const mx_port &port, const int64_t *sizes) {
+    int64_t difference = 0;
+#pragma clang loop unroll(disable) vectorize(disable)
+    for (int32_t dim = 0; dim < port.rank; ++dim)
+      difference |= (shape[dim] = sizes[dim]) ^ port.shape[dim];
+    bytes = staticBytes;
+    return staticBytes && !difference;
+  }
 
   void setShape(const int64_t *sizes, int32_t rank) {
     // As a loop of a few rounds, this is faster than the call to memcpy that
@@ -63,13 +83,31 @@ struct State {
   bool &isLive;
 
   /// Makes `next`, which has been written to the back buffer, the value.
-  void commit() const;
+  void commit() const {
+    next.flip();
+    value.data = next.front.data;
+    value.bytes = next.bytes;
+    value.setShape(next.shape, port.rank);
+    isLive = true;
+  }
+};
+
+/// The tensors of a call, in the order of `Program::argumentPorts` and
+/// `Program::resultPorts`. Zeroed, it is empty.
+struct Tables {
+  /// Each shape has room for one more size before it.
+  bool allocate(const Program &program);
+  void release(const mx_model &model);
+
+  View *arguments;
+  Result *results;
+  int64_t *shapes;
 };
 
 } // namespace mxrt
 
 /// A context is also the record of its call in progress. Zeroed, it is empty.
-struct mxrt_frame : mx_context {
+struct mxrt_frame : mx_context, mxrt::Tables {
   const mxrt::Program &getProgram() const {
     return *reinterpret_cast<const mxrt::Program *>(model);
   }
@@ -90,16 +128,28 @@ struct mxrt_frame : mx_context {
   mx_status checkShape(const char *role, const mx_port &port,
                        const mx_tensor &tensor, size_t &bytes);
 
-  /// In the order of `Program::argumentPorts` and `Program::resultPorts`.
-  mxrt::View *arguments;
-  mxrt::Result *results;
+  /// Checks that a call gives every input that it must, and takes every output.
+  mx_status checkCounts(size_t inputCount, size_t outputCount);
+
+  /// Runs the model on its arguments. `size` tells like calls from others.
+  mx_status invoke(uint64_t size);
+
   bool *isStateLive;
   /// One for each of the program's `rankedPorts`.
   int64_t *ranks;
-  int64_t *shapes;
   mxrt::Buffer *slots;
 
-  mx_allocator allocate;
+  /// The streams that the arguments and results hold, one after another. Their
+  /// shapes and sizes are those of one.
+  int64_t streamCount;
+  /// What stands in for the context's tables while it runs other streams.
+  mxrt::Tables batch;
+  /// Its outputs are those of a call that ran the model more than once.
+  mxrt::Tables joined;
+  /// Whether the context is among the streams of a call.
+  bool isListed;
+
+  mx_allocator allocator;
   void *user;
   uint64_t callerFloatMode;
 
@@ -138,14 +188,27 @@ private:
 mx_status run(mx_context *context, const mx_tensor *inputs, size_t inputCount,
               mx_tensor *outputs, size_t outputCount, mx_allocator allocate,
               void *user);
+mx_status flush(mx_context *context, const mx_tensor *inputs, size_t inputCount,
+                mx_tensor *outputs, size_t outputCount);
+mx_status runStreams(mx_context *context, mx_context *const *streams,
+                     size_t streamCount, const mx_tensor *inputs,
+                     size_t inputCount, mx_tensor *outputs, size_t outputCount);
 void resetState(mx_context *context);
 mx_status getState(mx_context *context, size_t index, mx_tensor *state);
 mx_status setState(mx_context *context, size_t index, const mx_tensor *state);
 size_t saveState(const mx_context *context, void *buffer, size_t capacity);
 mx_status restoreState(mx_context *context, const void *buffer, size_t size);
 
-/// Gives a state that is not live its first value, for the bound inputs.
-mx_status initializeState(Context &context, size_t index);
+/// Gives a state that is not live its first value, for these inputs.
+mx_status initializeState(Context &context, size_t index, const View *inputs);
+
+/// Tells the model which of its optional inputs and states have values.
+void bindPresences(Context &context, const mx_tensor *inputs, size_t inputCount,
+                   const bool *isStateLive);
+
+/// Returns memory for a value of `port`, or records a failure.
+void *reserveFor(Context &context, const mx_port &port, Buffer &buffer,
+                 size_t bytes, size_t count = 1);
 
 } // namespace mxrt
 

@@ -8,32 +8,19 @@
 
 using namespace mxrt;
 
-void State::commit() const {
-  next.flip();
-  value.data = next.front.data;
-  value.bytes = next.bytes;
-  value.setShape(next.shape, port.rank);
-  isLive = true;
-}
-
 /// Makes room for the next value of a state, whose shape and size are set.
 static void *reserveNext(Context &context, const State &state) {
-  void *data = state.next.back.reserve(state.next.bytes);
-  if (!data)
-    context.fail(MX_OUT_OF_MEMORY,
-                 "cannot allocate %zu bytes for state '%.400s'",
-                 state.next.bytes, state.port.name);
-  return data;
+  return reserveFor(context, state.port, state.next.back, state.next.bytes);
 }
 
-mx_status mxrt::initializeState(Context &context, size_t index) {
+mx_status mxrt::initializeState(Context &context, size_t index,
+                                const View *inputs) {
   State state = context.getState(index);
   const mx_tensor *initial = state.port.default_value;
   const SizeSource *sources = context.getProgram().stateSizes[index];
   for (int32_t dim = 0; dim < state.port.rank; ++dim) {
     auto [input, value] = sources[dim];
-    state.next.shape[dim] =
-        input < 0 ? value : context.arguments[input].shape[value];
+    state.next.shape[dim] = input < 0 ? value : inputs[input].shape[value];
   }
   if (context.checkShape("state", state.port, state.next.describe(state.port),
                          state.next.bytes) != MX_OK)

@@ -59,8 +59,36 @@ std::string mx::formatType(mx_type type, ArrayRef<int64_t> shape) {
                        llvm::join(sizes, ", "));
 }
 
-static FailureOr<Port> readPort(Location loc, std::string name, Type type,
-                                const NamedAttrList &attributes) {
+std::string mx::formatTimeline(const Port &port) {
+  if (!port.timeline)
+    return "";
+  return llvm::formatv("time on axis {0}, delay {1}", port.timeline->axis,
+                       port.timeline->delay);
+}
+
+static std::optional<mx_timeline> readTimeline(Attribute value,
+                                               ArrayRef<int64_t> shape) {
+  auto timeline = dyn_cast<DictionaryAttr>(value);
+  auto axis = timeline ? timeline.getAs<IntegerAttr>("axis") : nullptr;
+  auto delay = timeline ? timeline.getAs<IntegerAttr>("delay") : nullptr;
+  if (!axis || !delay || axis.getValue().uge(shape.size()) ||
+      !delay.getValue().isIntN(32) || llvm::is_contained(shape, MX_DYNAMIC) ||
+      !shape[axis.getValue().getZExtValue()])
+    return std::nullopt;
+  return mx_timeline{int64_t(axis.getValue().getZExtValue()),
+                     int64_t(delay.getValue().getZExtValue())};
+}
+
+static FailureOr<Port> readPort(func::FuncOp function, std::string name,
+                                Type type, const NamedAttrList &attributes) {
+  Location loc = function.getLoc();
+  if (function->hasAttr(kBatchesStreamsAttr) && !attributes.get(kGivenAttr)) {
+    auto stack = dyn_cast<RankedTensorType>(type);
+    if (!stack || !stack.getRank() || !stack.isDynamicDim(0) ||
+        attributes.get(kRankAttr))
+      return emitError(loc) << "'" << name << "' has no axis over streams";
+    type = RankedTensorType(RankedTensorType::Builder(stack).dropDim(0));
+  }
   auto tensor = dyn_cast<RankedTensorType>(type);
   Port port{std::move(name), getPortType(getElementTypeOrSelf(type),
                                          bool(attributes.get(kUnsignedAttr)))};
@@ -86,6 +114,12 @@ static FailureOr<Port> readPort(Location loc, std::string name, Type type,
         failed(verifyCompatibleShape(port.defaultValue->type, tensor)))
       return emitError(loc) << "the default of '" << port.name
                             << "' is not a constant of type " << type;
+  }
+  if (Attribute value = attributes.get(kTimelineAttr)) {
+    port.timeline = readTimeline(value, port.shape);
+    if (!port.timeline)
+      return emitError(loc) << "'" << kTimelineAttr << "' of '" << port.name
+                            << "' needs an axis of a static shape, and a delay";
   }
   return port;
 }
@@ -184,6 +218,23 @@ static LogicalResult readHiddenPorts(func::FuncOp function,
   return success();
 }
 
+static LogicalResult findClock(Location loc, ModelInterface &interface) {
+  int64_t timed = llvm::count_if(
+      llvm::concat<Port>(interface.inputs, interface.outputs),
+      [](const Port &port) { return port.timeline.has_value(); });
+  if (!timed)
+    return success();
+  for (auto [index, state] : llvm::enumerate(interface.states))
+    if (state.name.starts_with(("mx." + kClockKind + ".").str()) &&
+        state.type == MX_INT64 &&
+        state.shape == ArrayRef<int64_t>(mxrt::ClockLengths + timed))
+      interface.clock = index;
+  if (!interface.clock)
+    return emitError(loc) << "'" << kTimelineAttr
+                          << "' needs the clock that --stream adds";
+  return success();
+}
+
 FailureOr<ModelInterface> mx::readInterface(ModuleOp module) {
   FailureOr<func::FuncOp> entry = getEntryFunction(module);
   if (failed(entry))
@@ -195,8 +246,8 @@ FailureOr<ModelInterface> mx::readInterface(ModuleOp module) {
   SmallVector<unsigned> stateArguments;
   llvm::StringMap<int64_t> stateOfResult;
   for (auto [index, type] : llvm::enumerate(function.getArgumentTypes())) {
-    FailureOr<Port> port = readPort(loc, getArgumentName(function, index), type,
-                                    function.getArgAttrDict(index));
+    FailureOr<Port> port = readPort(function, getArgumentName(function, index),
+                                    type, function.getArgAttrDict(index));
     if (failed(port))
       return failure();
     interface.argumentPorts.push_back(interface.inputs.size());
@@ -212,8 +263,8 @@ FailureOr<ModelInterface> mx::readInterface(ModuleOp module) {
 
   SmallVector<int64_t> stateResults(stateArguments.size(), -1);
   for (auto [index, type] : llvm::enumerate(function.getResultTypes())) {
-    FailureOr<Port> port = readPort(loc, getResultName(function, index), type,
-                                    function.getResultAttrDict(index));
+    FailureOr<Port> port = readPort(function, getResultName(function, index),
+                                    type, function.getResultAttrDict(index));
     if (failed(port))
       return failure();
     interface.resultPorts.push_back(interface.outputs.size());
@@ -248,8 +299,10 @@ FailureOr<ModelInterface> mx::readInterface(ModuleOp module) {
     interface.stateSizes.push_back(std::move(*sizes));
   }
 
-  if (failed(readHiddenPorts(function, interface)))
+  if (failed(readHiddenPorts(function, interface)) ||
+      failed(findClock(loc, interface)))
     return failure();
+  interface.batchesStreams = function->hasAttr(kBatchesStreamsAttr);
   if (auto metadata = module->getAttrOfType<DictionaryAttr>(kMetadataAttr))
     readProperties(metadata, "", interface);
   return interface;

@@ -195,3 +195,25 @@ int64_t mx::getStride(ShapedType type, AffineMap map, unsigned dim) {
   // An index that is only divided, as in upsampling, rests and then moves.
   return total == 0 ? ShapedType::kDynamic : total;
 }
+
+LogicalResult mx::readWindow(AffineExpr index, unsigned loop,
+                             ArrayRef<int64_t> sizes, int64_t &stride,
+                             int64_t &reach) {
+  AffineMap map = AffineMap::get(sizes.size(), 0, index);
+  SmallVector<int64_t> point(sizes.size());
+  int64_t first = reach = map.compose(point).front();
+  for (auto [other, size] : llvm::enumerate(sizes)) {
+    point[other] = 1;
+    int64_t factor = map.compose(point).front() - first;
+    point[other] = 0;
+    index = index - getAffineDimExpr(other, map.getContext()) * factor;
+    if (other == loop)
+      stride = factor;
+    else if (factor && size <= 0)
+      return failure();
+    else if (factor > 0)
+      reach += factor * (size - 1);
+  }
+  return success(stride > 0 &&
+                 simplifyAffineExpr(index, sizes.size(), 0) == first);
+}

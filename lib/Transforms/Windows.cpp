@@ -7,6 +7,7 @@
 #include "Windows.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mx/Support/Views.h"
 #include "mx/Transforms/Contractions.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -14,28 +15,6 @@ using namespace mlir;
 using namespace mlir::mx;
 
 using Windows = std::optional<SmallVector<Window>>;
-
-/// Reads `index` as `stride * loop`, plus at most `reach` from the other loops.
-static LogicalResult readIndex(AffineExpr index, unsigned loop,
-                               ArrayRef<int64_t> sizes, Window &window) {
-  AffineMap map = AffineMap::get(sizes.size(), 0, index);
-  SmallVector<int64_t> point(sizes.size());
-  int64_t first = window.reach = map.compose(point).front();
-  for (auto [other, size] : llvm::enumerate(sizes)) {
-    point[other] = 1;
-    int64_t factor = map.compose(point).front() - first;
-    point[other] = 0;
-    index = index - getAffineDimExpr(other, map.getContext()) * factor;
-    if (other == loop)
-      window.stride = factor;
-    else if (factor && size <= 0)
-      return failure();
-    else if (factor > 0)
-      window.reach += factor * (size - 1);
-  }
-  return success(window.stride > 0 &&
-                 simplifyAffineExpr(index, sizes.size(), 0) == first);
-}
 
 static Windows read(linalg::GenericOp op, unsigned dim) {
   AffineMap result = op.getIndexingMapsArray().back();
@@ -51,7 +30,7 @@ static Windows read(linalg::GenericOp op, unsigned dim) {
         continue;
       Window window{&operand, unsigned(at)};
       if ((!windows.empty() && windows.back().operand == &operand) ||
-          failed(readIndex(index, loop, sizes, window)))
+          failed(readWindow(index, loop, sizes, window.stride, window.reach)))
         return std::nullopt;
       windows.push_back(window);
     }

@@ -19,6 +19,10 @@ class Options(TypedDict, total=False):
     constants: Mapping[str, ArrayLike] | None
     #: Keeps each output inside the model, as an input of the next call.
     state: Mapping[str, str] | None
+    #: Takes each input in chunks, given as its axis of time and a chunk's frames.
+    stream: Mapping[str, tuple[int, int]] | None
+    #: Lets `run_streams` advance many streams with one pass over the weights.
+    batch_streams: bool | None
     #: The initializers that a call may override, beside those that the file offers.
     overridable: Sequence[str] | None
     threads: int | None
@@ -60,6 +64,12 @@ def _elements(value: ArrayLike) -> str:
     return ",".join(str(int(e) if isinstance(e, bool) else e) for e in elements)
 
 
+def _chunks(name: str, value: Any) -> str:
+    if np.shape(value) != (2,):
+        raise TypeError(f"stream[{name!r}] must be (axis, chunk), not {value!r}")
+    return f"--stream={name}:{value[0]}={value[1]}"
+
+
 def _file(value: PathLike) -> str:
     """Spells a path so that it outlasts a change of folder, and a name as it is."""
     return os.path.abspath(value) if os.path.isfile(value) else os.fspath(value)
@@ -70,6 +80,8 @@ _FLAGS: dict[str, Callable[[Any], list[str]]] = {
     "shapes": lambda v: [f"--shape={name}={_shape(v[name])}" for name in sorted(v)],
     "constants": lambda v: [f"--const={n}={_elements(v[n])}" for n in sorted(v)],
     "state": lambda v: [f"--state={output}={v[output]}" for output in v],
+    "stream": lambda v: [_chunks(name, v[name]) for name in sorted(v)],
+    "batch_streams": lambda v: ["--batch-streams"] if v else [],
     "overridable": lambda v: [f"--overridable={name}" for name in _listed(v)],
     "threads": lambda v: [f"--threads={v}"] if v != 1 else [],
     "target": lambda v: [f"--target={v}"],

@@ -1,9 +1,11 @@
 """InferenceSession."""
 
 import json
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Self, Unpack
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _compiler, _weights
@@ -16,6 +18,9 @@ from ._source import Model, Source
 from ._specialize import Specializer, is_curable
 
 _PICKLE_VERSION = 1
+
+#: These flags change the signature, which only a library can then tell.
+_RESHAPING = ("--state", "--stream", "--batch-streams", "--mode", "--wrt")
 
 
 class InferenceSession:
@@ -50,10 +55,7 @@ class InferenceSession:
         try:
             self._model = _compiler.load(source, self._flags)
         except CompileError as error:
-            # These options change the signature, which only a library can tell.
-            reshaped = any(
-                flag.startswith(("--state", "--mode", "--wrt")) for flag in self._flags
-            )
+            reshaped = any(flag.startswith(_RESHAPING) for flag in self._flags)
             if reshaped or not source.is_onnx or not is_curable(error):
                 raise
             self._model = Specializer(source, options)
@@ -68,6 +70,9 @@ class InferenceSession:
 
     def _start(self) -> None:
         self._properties = self._model.properties
+        self._time_axes: dict[str, int] = {}
+        #: The latest of the inputs that have no time, for a flush to repeat.
+        self._steady: dict[str, Array] = {}
         if isinstance(self._model, Specializer):
             self._states = []
             self._run = self._model.run
@@ -75,6 +80,20 @@ class InferenceSession:
             self._states = [name for name, _, _ in self._model.states]
             self._runner = Runner(self._model, self._options.get("threads") or 0)
             self._run = self._runner.run
+            timelines = self._model.input_timelines
+            self._time_axes = {name: axis for name, (axis, _) in timelines.items()}
+            if 0 < len(timelines) < len(self._model.inputs):
+                self._run = self._run_chunk
+
+    def _keep_steady(self, feed: Mapping[str, Any]) -> None:
+        self._steady = {n: np.array(feed[n]) for n in feed if n not in self._time_axes}
+
+    def _run_chunk(
+        self, names: Sequence[str] | None, feed: Mapping[str, Any], /
+    ) -> list[Array]:
+        results = self._runner.run(names, feed)
+        self._keep_steady(feed)
+        return results
 
     def run(
         self,
@@ -86,9 +105,86 @@ class InferenceSession:
         try:
             return self._run(output_names, input_feed)
         except InvalidArgument:
-            if not self._expose_initializers(input_feed):
+            if not (self._expose_initializers(input_feed) or self._fit(input_feed)):
                 raise
         return self._run(output_names, input_feed)
+
+    def flush(self, input_feed: Mapping[str, Any] | None = None) -> list[Array]:
+        """Ends a sequence in chunks, returns its last frames, and starts again.
+
+        The feed may hold a last, shorter chunk. Inputs that have no time keep the
+        values of the latest call, unless it gives others.
+        """
+        if not self._time_axes:
+            raise InvalidArgument("only a model with stream= has a sequence to flush")
+        feed = {**self._steady, **(input_feed or {})}
+        if not feed.keys() & self._time_axes.keys():
+            feed |= self._no_frames()
+        return self._runner.flush(feed)
+
+    def _no_frames(self) -> dict[str, Array]:
+        feed = {}
+        for name, dtype, shape in self._model.inputs:
+            if name in self._time_axes:
+                sizes = list(shape)
+                sizes[self._time_axes[name]] = 0
+                feed[name] = np.empty(sizes, dtype)
+        return feed
+
+    def get_delays(self) -> dict[str, int]:
+        """Returns the frames to drop from the start of each output in chunks."""
+        if isinstance(self._model, Specializer):
+            return {}
+        return {n: delay for n, (_, delay) in self._model.output_timelines.items()}
+
+    def run_streams(
+        self,
+        streams: Sequence[Self],
+        output_names: Sequence[str] | None,
+        input_feed: Mapping[str, Any],
+    ) -> list[Array]:
+        """Advances sessions from `new_stream` by a frame or a chunk each.
+
+        Every input and output has a new first axis, with a row for each stream.
+        """
+        if isinstance(self._model, Specializer) or not self._model.batches_streams:
+            raise InvalidArgument("run_streams needs a model with batch_streams=True")
+        runners = [stream._runner for stream in streams]
+        results = self._runner.run_streams(runners, output_names, input_feed)
+        if 0 < len(self._time_axes) < len(input_feed):
+            for row, stream in enumerate(streams):
+                stream._keep_steady({n: v[row] for n, v in input_feed.items()})
+        return results
+
+    def _fit(self, feed: Any) -> bool:
+        """Compiles again if a first chunk has other sizes than were assumed.
+
+        A model in chunks has static shapes, so a batch that is left open is 1.
+        """
+        if not self._time_axes or not self._source.is_onnx or self.get_state():
+            return False
+        if not isinstance(feed, Mapping):
+            return False
+        shapes = dict(self._options.get("shapes") or {})
+        fitted: dict[str, list[int | None]] = {}
+        for name, _, shape in self._model.inputs:
+            sizes: list[int | None] = list(np.shape(feed.get(name)))
+            if name in shapes or len(sizes) != len(shape) or sizes == list(shape):
+                continue
+            if (axis := self._time_axes.get(name)) is not None:
+                if sizes[axis] != shape[axis]:
+                    return False
+                sizes[axis] = None
+            fitted[name] = sizes
+        if not fitted:
+            return False
+        try:
+            other = self._derive(shapes=shapes | fitted)
+        except CompileError:
+            return False
+        self.__dict__.update(other.__dict__)
+        self._start()
+        return True
 
     def _expose_initializers(self, feed: Any) -> bool:
         """Compiles again if a feed overrides initializers that became weights."""
@@ -176,6 +272,13 @@ class InferenceSession:
 
     def new_stream(self) -> Self:
         """Returns a session that shares this one's code, with fresh state."""
+        if not self._states:
+            warnings.warn(
+                "this model has no state, so its streams remember nothing between "
+                "calls. Use stream={input: (axis, chunk)} for an export of whole "
+                "sequences, or state={output: input} for one with ports for its state",
+                stacklevel=2,
+            )
         stream = object.__new__(type(self))
         stream.__dict__.update(self.__dict__)
         stream._start()
@@ -218,6 +321,7 @@ class InferenceSession:
             "options": self._options,
             "settings": self._settings,
             "state": self.get_state(),
+            "steady": self._steady,
         }
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
@@ -226,3 +330,4 @@ class InferenceSession:
         self._settings = saved["settings"]
         self._open(saved["source"], saved["options"])
         self.set_state(saved["state"])
+        self._steady = saved.get("steady", {})

@@ -86,6 +86,18 @@ static nb::list describePorts(const mx_port *ports, size_t count) {
   return described;
 }
 
+/// Gives the time axis and the delay of each port that has them, by its name.
+static nb::dict
+describeTimelines(const mx_model *model, std::span<const mx_port> ports,
+                  const mx_timeline *(*getTimeline)(const mx_model *, size_t)) {
+  nb::dict described;
+  for (size_t i = 0; i < ports.size(); ++i)
+    if (const mx_timeline *timeline = getTimeline(model, i))
+      described[ports[i].name] =
+          nb::make_tuple(timeline->axis, timeline->delay);
+  return described;
+}
+
 void mx::python::bindLibrary(nb::module_ &module) {
   nb::class_<Library>(module, "Library")
       .def(nb::init<const nb::bytes &>())
@@ -103,6 +115,24 @@ void mx::python::bindLibrary(nb::module_ &module) {
                    [](const Library &self) {
                      return describePorts(self.model->states,
                                           self.model->state_count);
+                   })
+      .def_prop_ro("input_timelines",
+                   [](const Library &self) {
+                     return describeTimelines(
+                         self.model,
+                         {self.model->inputs, self.model->input_count},
+                         mx_get_input_timeline);
+                   })
+      .def_prop_ro("output_timelines",
+                   [](const Library &self) {
+                     return describeTimelines(
+                         self.model,
+                         {self.model->outputs, self.model->output_count},
+                         mx_get_output_timeline);
+                   })
+      .def_prop_ro("batches_streams",
+                   [](const Library &self) {
+                     return mx_batches_streams(self.model) != 0;
                    })
       .def_prop_ro(
           "properties",

@@ -6,8 +6,11 @@
 
 #include "Native.h"
 
+#include <algorithm>
+#include <deque>
 #include <mutex>
 #include <nanobind/stl/shared_ptr.h>
+#include <nanobind/stl/vector.h>
 
 using namespace mx::python;
 
@@ -45,6 +48,9 @@ public:
   }
 
   nb::list run(nb::handle names, nb::handle feed);
+  nb::list flush(nb::handle feed);
+  nb::list runStreams(const std::vector<Runner *> &streams, nb::handle names,
+                      nb::handle feed);
   void resetState();
   void setSeed(uint64_t seed);
   nb::object getState(size_t index);
@@ -52,6 +58,11 @@ public:
 
 private:
   class Lease;
+
+  /// Returns the positions of the named outputs, or none for all of them.
+  std::vector<size_t> findOutputs(nb::handle names) const;
+  nb::list copyOutputs(const Lease &slot,
+                       const std::vector<size_t> &wanted) const;
 
   std::shared_ptr<Library> library;
   const mx_model &model;
@@ -104,15 +115,19 @@ static void *allocateOutput(void *storage, size_t index, const mx_tensor *,
   return static_cast<Storage *>(storage)[index].allocate(bytes);
 }
 
-nb::list Runner::run(nb::handle names, nb::handle feed) {
-  // A wrong name must be found before the call moves the state on.
+std::vector<size_t> Runner::findOutputs(nb::handle names) const {
   std::vector<size_t> wanted;
   if (nb::isinstance<nb::str>(names))
     raise(MX_INVALID_ARGUMENT, "output_names must be a list of names, or None");
   if (!names.is_none())
     for (nb::handle name : names)
       wanted.push_back(library->findOutput(name));
+  return wanted;
+}
 
+nb::list Runner::run(nb::handle names, nb::handle feed) {
+  // A wrong name must be found before the call moves the state on.
+  std::vector<size_t> wanted = findOutputs(names);
   Lease slot(*this);
   library->viewInputs(feed, slot->inputs.data(), slot->owners.data());
   mx_status status;
@@ -133,6 +148,63 @@ nb::list Runner::run(nb::handle names, nb::handle feed) {
     results.append(slot->results[index]);
   }
   return results;
+}
+
+nb::list Runner::copyOutputs(const Lease &slot,
+                             const std::vector<size_t> &wanted) const {
+  size_t count = wanted.empty() ? model.output_count : wanted.size();
+  nb::list results;
+  for (size_t i = 0; i < count; ++i)
+    results.append(copyToArray(slot->outputs[wanted.empty() ? i : wanted[i]]));
+  return results;
+}
+
+nb::list Runner::flush(nb::handle feed) {
+  Lease slot(*this);
+  library->viewInputs(feed, slot->inputs.data(), slot->owners.data());
+  mx_status status;
+  {
+    nb::gil_scoped_release released;
+    status = mx_flush(slot->context, slot->inputs.data(), model.input_count,
+                      slot->outputs.data(), model.output_count);
+  }
+  slot->check(status);
+  return copyOutputs(slot, {});
+}
+
+nb::list Runner::runStreams(const std::vector<Runner *> &streams,
+                            nb::handle names, nb::handle feed) {
+  std::vector<size_t> wanted = findOutputs(names);
+  // Calls that share streams take their turns in one order.
+  std::vector<Runner *> involved = streams;
+  involved.push_back(this);
+  std::ranges::sort(involved);
+  involved.erase(std::ranges::unique(involved).begin(), involved.end());
+  if (!involved.front())
+    throw nb::type_error("a stream is None");
+  std::deque<Lease> leases;
+  for (Runner *runner : involved)
+    leases.emplace_back(*runner);
+  auto getLease = [&](Runner *runner) -> const Lease & {
+    return leases[std::ranges::lower_bound(involved, runner) -
+                  involved.begin()];
+  };
+  std::vector<mx_context *> contexts;
+  contexts.reserve(streams.size());
+  for (Runner *stream : streams)
+    contexts.push_back(getLease(stream)->context);
+
+  const Lease &slot = getLease(this);
+  library->viewInputs(feed, slot->inputs.data(), slot->owners.data());
+  mx_status status;
+  {
+    nb::gil_scoped_release released;
+    status = mx_run_streams(slot->context, contexts.data(), contexts.size(),
+                            slot->inputs.data(), model.input_count,
+                            slot->outputs.data(), model.output_count);
+  }
+  slot->check(status);
+  return copyOutputs(slot, wanted);
 }
 
 void Runner::resetState() { mx_reset_state(Lease(*this)->context); }
@@ -162,6 +234,9 @@ void mx::python::bindRunner(nb::module_ &module) {
   nb::class_<Runner>(module, "Runner")
       .def(nb::init<std::shared_ptr<Library>, int32_t>())
       .def("run", &Runner::run, nb::arg().none(), nb::arg().none())
+      .def("flush", &Runner::flush)
+      .def("run_streams", &Runner::runStreams, nb::arg(), nb::arg().none(),
+           nb::arg().none())
       .def("reset_state", &Runner::resetState)
       .def("set_seed", &Runner::setSeed)
       .def("get_state", &Runner::getState)

@@ -21,6 +21,7 @@ NUMERIC = [
     "precision",
     "quantized",
     "random_graphs",
+    "streams",
     "strips",
     "threads",
 ]

@@ -6,6 +6,7 @@ import os
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 import mxlstm
@@ -90,7 +91,7 @@ def check(seed):
             np.testing.assert_allclose(got, want, 0, bound, err_msg=where, strict=True)
 
 
-def find_fault(seed):
+def find_fault(check, seed):
     with tempfile.TemporaryDirectory() as os.environ["MX_CACHE_DIR"]:
         try:
             check(seed)
@@ -98,15 +99,15 @@ def find_fault(seed):
             return str(error)
 
 
-def find_fault_apart(seed):
+def find_fault_apart(check, seed):
     """Runs in a process of its own, which a fault may end."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
-        result = pool.submit(find_fault, seed)
+        result = pool.submit(find_fault, check, seed)
         return str(result.exception()) if result.exception() else result.result()
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+def main(check=check, description=__doc__):
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=3000)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
@@ -117,7 +118,8 @@ def main():
 
     seeds, failed = range(arguments.first, arguments.first + arguments.count), 0
     with ProcessPoolExecutor(arguments.jobs) as pool:
-        for seed, fault in zip(seeds, pool.map(find_fault_apart, seeds)):
+        faults = pool.map(partial(find_fault_apart, check), seeds)
+        for seed, fault in zip(seeds, faults):
             if fault is not None:
                 failed += 1
                 print(f"seed {seed}: {fault.strip()}\n", flush=True)

@@ -1,12 +1,15 @@
-"""The demo and the voice detector."""
+"""The demo, the denoiser and the voice detector."""
 
+import os
+import re
 import struct
 import sys
+import wave
 
 import numpy as np
 import onnxruntime
 import pytest
-from support import ROOT, run_command
+from support import ROOT, TOOLS, run_command
 
 sys.path.insert(0, str(ROOT / "examples" / "vad"))
 import segments  # noqa: E402
@@ -45,6 +48,26 @@ def write_wav(path, samples, rate, encoding=1, channels=1, extensible=False):
 def test_the_demo_checks_itself(tmp_path):
     output = run_command(sys.executable, ROOT / "examples/demo/demo.py", tmp_path)
     assert "It matches NumPy" in output.stdout and "us per call" in output.stdout
+
+
+def test_the_denoiser_goes_from_pytorch_to_c(tmp_path):
+    source = (ROOT / "examples/denoise/main.c").read_text()
+    script = "\n".join(re.findall(r"^//   (.*)", source, re.M))
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    path = [str(TOOLS), os.path.dirname(sys.executable), os.environ["PATH"]]
+    environment = {**os.environ, "PATH": os.pathsep.join(path)}
+    run_command("bash", "-ec", script, cwd=tmp_path, env=environment)
+
+    def read(name):
+        with wave.open(str(tmp_path / "out" / name)) as file:
+            pcm = np.frombuffer(file.readframes(file.getnframes()), "<i2")
+        return pcm.astype(np.float32) / 2**15
+
+    noisy, clean, denoised = map(read, ["noisy.wav", "clean.wav", "denoised.wav"])
+    oracle = onnxruntime.InferenceSession(tmp_path / "out/denoise.onnx")
+    (whole,) = oracle.run(None, {"noisy": noisy[None, None]})
+    np.testing.assert_allclose(denoised, whole.ravel(), rtol=0, atol=2**-15)
+    assert np.square(denoised - clean).mean() < np.square(noisy - clean).mean() / 5
 
 
 def test_the_voice_detector_agrees_with_onnx_runtime(tmp_path):

@@ -11,6 +11,7 @@ import onnx
 import onnxruntime
 import pytest
 from onnx import numpy_helper
+from random_streams import run_in_chunks
 from support import ROOT, parse_model, run_command
 
 sys.path.insert(0, str(ROOT / "examples" / "demo"))
@@ -110,6 +111,29 @@ def test_the_normalised_cell_matches_numpy(tutorial):
         np.testing.assert_allclose(outputs, cell.compute(x, c), atol=1e-5)
     with pytest.raises(mxlstm.ModelError, match="batch sizes differ"):
         session.run(None, dict(x=x, c=c[:2]))
+
+
+def test_the_normalised_layer_streams(tutorial):
+    cell = NormalisedCell()
+    model = onnx.load_from_string(cell.onnx)
+    layer = parse_model(
+        """(float[T, 2, 8] x) => (float[T, 2, 37] y) {
+          y = com.example.NormLSTM <epsilon = 0.01> (x, w, gain, bias)
+        }"""
+    )
+    layer.graph.initializer.extend(model.graph.initializer)
+    x, states = cell.draw((11, 2, 8)), [np.zeros((2, 2, 37))]
+    for frame in x:
+        states.append(cell.compute(np.hstack([frame, states[-1][0]]), states[-1][1]))
+    expected = np.array(states)[1:, 0]
+
+    options = {"plugins": [tutorial[0] / "out/NormLstm.so"]}
+    whole = mxlstm.InferenceSession(layer.SerializeToString(), **options)
+    np.testing.assert_allclose(whole.run(None, {"x": x})[0], expected, atol=1e-4)
+    options["stream"] = {"x": (0, 4)}
+    session = mxlstm.InferenceSession(layer.SerializeToString(), **options)
+    (y,) = run_in_chunks(session, {"x": x}, {"x": 0, "y": 0})
+    np.testing.assert_allclose(y, expected, atol=1e-4)
 
 
 def test_the_normalised_cell_has_a_derivative(tutorial):

@@ -33,6 +33,10 @@ struct CompileOptions {
   LoweringOptions lowering;
   /// The threads that a context uses unless told otherwise.
   int32_t threads = 1;
+  /// Each input that arrives in chunks, as `NAME:AXIS=CHUNK`.
+  std::vector<std::string> streams;
+  /// Whether one call can advance many streams.
+  bool batchStreams = false;
 };
 
 } // namespace mlir::mx

@@ -12,7 +12,9 @@
 // consecutive frames at once.
 //
 // Each stream has its own resident state, and its frames come out in the order
-// in which they went in. Every function may be called from any thread, but none
+// in which they went in. With `--stream`, a frame that is shorter than a chunk
+// is given to `mx_flush`. With `--batch-streams`, the frames that are waiting
+// run in one call. Every function may be called from any thread, but none
 // may begin or run on an object that is being closed or destroyed.
 
 #include "mx/Runtime/Model.h"

@@ -24,7 +24,7 @@ extern "C" {
 
 /// The version of this interface. A later version only appends members to
 /// `mx_model` and `mx_functions`, and values to the enumerations.
-#define MX_INTERFACE_VERSION 1
+#define MX_INTERFACE_VERSION 2
 
 /// The name under which every shared library also exports its `mx_entry`, for
 /// programs that load models with `dlopen`.
@@ -98,6 +98,14 @@ typedef struct mx_port {
   const mx_tensor *default_value;
 } mx_port;
 
+/// How a port of a model compiled with `--stream` runs in time.
+typedef struct mx_timeline {
+  /// The dimension that holds a chunk's frames, or -1 if the port has none.
+  int64_t axis;
+  /// How many frames an output gives before the first of the whole sequence.
+  int64_t delay;
+} mx_timeline;
+
 /// A fact that the source model records about itself, such as its producer.
 typedef struct mx_property {
   const char *key;
@@ -159,6 +167,13 @@ typedef struct mx_model {
   size_t property_count;
   /// Null unless the model was compiled for a device.
   const mx_partition *partition;
+
+  // Since version 2. `mx_get_input_timeline`, `mx_get_output_timeline` and
+  // `mx_batches_streams` read these, and take older models too.
+
+  /// One for each input and then each output. Null without `--stream`.
+  const mx_timeline *timelines;
+  int64_t batches_streams;
 } mx_model;
 
 /// The type of `<name>_model`, the one function that a model exports.
@@ -190,6 +205,13 @@ struct mx_functions {
   mx_status (*restore_state)(mx_context *, const void *, size_t);
   size_t (*get_workspace_bytes)(const mx_context *);
   size_t (*get_profile)(const mx_context *, const mx_kernel_profile **);
+
+  // Since version 2.
+
+  mx_status (*flush)(mx_context *, const mx_tensor *, size_t, mx_tensor *,
+                     size_t);
+  mx_status (*run_streams)(mx_context *, mx_context *const *, size_t,
+                           const mx_tensor *, size_t, mx_tensor *, size_t);
 };
 
 //===----------------------------------------------------------------------===//
@@ -239,6 +261,58 @@ static inline mx_status mx_run(mx_context *context, const mx_tensor *inputs,
                                size_t output_count) {
   return mx_run_into(context, inputs, input_count, outputs, output_count, NULL,
                      NULL);
+}
+
+//===----------------------------------------------------------------------===//
+// Streams
+//===----------------------------------------------------------------------===//
+
+/// Returns how an input runs in time, or null if it has no time axis.
+static inline const mx_timeline *mx_get_input_timeline(const mx_model *model,
+                                                       size_t index) {
+  return model->version >= 2 && model->timelines &&
+                 model->timelines[index].axis >= 0
+             ? &model->timelines[index]
+             : NULL;
+}
+
+static inline const mx_timeline *mx_get_output_timeline(const mx_model *model,
+                                                        size_t index) {
+  return mx_get_input_timeline(model, model->input_count + index);
+}
+
+/// Ends the stream of a model compiled with `--stream`, and resets its state.
+/// This is like `mx_run`, but an input with a time axis may be shorter than a
+/// chunk, or `MX_NONE` for no frames. Each output has all the frames it had
+/// left.
+static inline mx_status mx_flush(mx_context *context, const mx_tensor *inputs,
+                                 size_t input_count, mx_tensor *outputs,
+                                 size_t output_count) {
+  return context->model->version >= 2
+             ? context->model->functions->flush(context, inputs, input_count,
+                                                outputs, output_count)
+             : MX_INVALID_ARGUMENT;
+}
+
+/// Returns whether a model was compiled with `--batch-streams`.
+static inline int mx_batches_streams(const mx_model *model) {
+  return model->version >= 2 && model->batches_streams;
+}
+
+/// Does an `mx_run` on each of `streams`, which are distinct contexts of one
+/// model. Every input and output has a new first dimension of `stream_count`.
+/// The streams give only their state. The workspace, threads, results and error
+/// are those of `context`, which may be one of them. If any stream fails, the
+/// error says which, and no state has changed.
+static inline mx_status
+mx_run_streams(mx_context *context, mx_context *const *streams,
+               size_t stream_count, const mx_tensor *inputs, size_t input_count,
+               mx_tensor *outputs, size_t output_count) {
+  return context->model->version >= 2
+             ? context->model->functions->run_streams(
+                   context, streams, stream_count, inputs, input_count, outputs,
+                   output_count)
+             : MX_INVALID_ARGUMENT;
 }
 
 //===----------------------------------------------------------------------===//

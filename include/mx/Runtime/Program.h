@@ -35,6 +35,21 @@ struct SizeSource {
   int64_t value;
 };
 
+/// The words of the clock, which is a state of a model with timelines.
+enum ClockWord {
+  /// The calls so far.
+  ClockCalls,
+  /// The same, except that it stops growing once that changes nothing.
+  ClockAge,
+  /// The runtime sets this for the calls that end a stream.
+  ClockHasEnded,
+  /// The calls that the end takes, as the first of them tells.
+  ClockRounds,
+  /// From here on: the length of each input with a timeline, which the runtime
+  /// sets at the end, and then the frames that each such output had left.
+  ClockLengths
+};
+
 /// A model's description, with the part that its callers do not see.
 struct Program {
   mx_model model;
@@ -55,6 +70,8 @@ struct Program {
   size_t givenCount;
   const int64_t *rankedPorts;
   size_t rankedCount;
+  /// With timelines: which state is the clock.
+  size_t clock;
   /// The bits that must be set in each `FeatureWord`.
   uint64_t features[FeatureWordCount];
 };

@@ -22,6 +22,7 @@ struct Port {
   SmallVector<int64_t> shape;
   SmallVector<std::string> dimNames;
   std::optional<ConstantData> defaultValue;
+  std::optional<mx_timeline> timeline;
 };
 
 /// What callers see of an entry function. The members are those of
@@ -32,6 +33,9 @@ struct ModelInterface {
   SmallVector<SmallVector<mxrt::SizeSource>> stateSizes;
   SmallVector<std::pair<std::string, std::string>> properties;
   SmallVector<int64_t> givenPorts, rankedPorts;
+  /// Set if any port has a timeline.
+  std::optional<size_t> clock;
+  bool batchesStreams = false;
 };
 
 /// Reads the interface of a module's entry function, which is still on tensors.
@@ -48,6 +52,9 @@ mx_type getPortType(Type elementType, bool isUnsigned = false);
 
 /// Returns text such as `float32[?, 576]`.
 std::string formatType(mx_type type, ArrayRef<int64_t> shape);
+
+/// Returns text such as `time on axis 2, delay 5`, or none without a timeline.
+std::string formatTimeline(const Port &port);
 
 } // namespace mlir::mx
 

@@ -46,6 +46,17 @@ inline constexpr StringLiteral kGivenAttr = "mx.given";
 /// result is that output's rank, and its further sizes are all 1.
 inline constexpr StringLiteral kRankAttr = "mx.rank";
 
+/// On an argument or result of the entry function that is a chunk of a longer
+/// sequence: a dictionary of its time `axis`, and of its `delay` in frames.
+inline constexpr StringLiteral kTimelineAttr = "mx.timeline";
+
+/// The clock of a model with timelines is the state `mx.clock.*`.
+inline constexpr StringLiteral kClockKind = "clock";
+
+/// On the entry function: a unit attribute that says that each argument and
+/// result has a first axis over streams, which the ports do not show.
+inline constexpr StringLiteral kBatchesStreamsAttr = "mx.batches_streams";
+
 /// Returns the function that a compiled model runs: `@main`, or else the only
 /// public one. Reports an error if there is no such function.
 FailureOr<func::FuncOp> getEntryFunction(ModuleOp module);

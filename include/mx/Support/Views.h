@@ -56,6 +56,12 @@ bool isContiguous(OffsetSizeAndStrideOpInterface slice, ShapedType whole);
 /// through `map` at 0 and at 1 of `dim`, or `ShapedType::kDynamic`.
 int64_t getStride(ShapedType type, AffineMap map, unsigned dim);
 
+/// Reads `index` as `stride * loop`, plus at most `reach` from the other loops,
+/// which have these `sizes`. Fails unless the stride is positive.
+LogicalResult readWindow(AffineExpr index, unsigned loop,
+                         ArrayRef<int64_t> sizes, int64_t &stride,
+                         int64_t &reach);
+
 } // namespace mlir::mx
 
 #endif // MX_SUPPORT_VIEWS_H

@@ -71,6 +71,8 @@ private:
   Error checkInputName(StringRef flag, StringRef name) const;
   Expected<std::optional<SmallVector<int64_t>>>
   getShape(const Port &port) const;
+  Error leaveOnlyTimeOpen(const Port &port,
+                          MutableArrayRef<int64_t> shape) const;
   Error addInput(const Port &port, ValueId id);
   Error addConstant(const Port &port, ValueId id, StringRef text,
                     std::optional<SmallVector<int64_t>> shape);
@@ -194,6 +196,38 @@ Value EntryBuilder::addArgument(Type type, const NamedAttrList &attributes) {
       type, NameLoc::get(cast<StringAttr>(attributes.get(kNameAttr))));
 }
 
+Error EntryBuilder::leaveOnlyTimeOpen(const Port &port,
+                                      MutableArrayRef<int64_t> shape) const {
+  auto findTime = [&](const Port &input, int64_t rank) {
+    auto flag = options.timeAxes.find(input.name.str());
+    return flag == options.timeAxes.end()
+               ? -1
+               : flag->second + (flag->second < 0 ? rank : 0);
+  };
+  auto getName = [](const Port &input, int64_t dim) {
+    return input.shape && size_t(dim) < input.shape.size()
+               ? dyn_cast<StringAttr>(input.shape[dim])
+               : nullptr;
+  };
+  int64_t time = findTime(port, shape.size());
+  for (auto [dim, size] : llvm::enumerate(shape)) {
+    if (int64_t(dim) == time) {
+      size = ShapedType::kDynamic;
+    } else if (ShapedType::isDynamic(size)) {
+      StringAttr name = getName(port, dim);
+      for (const Port &other : model.graph.ports)
+        if (name && time < 0 && other.shape &&
+            name == getName(other, findTime(other, other.shape.size())))
+          return createStringError(
+              "input '" + port.name.getValue() + "' has the time axis '" +
+              name.getValue() + "' too; add --stream " + port.name.getValue() +
+              ":" + Twine(dim) + "=CHUNK");
+      size = 1;
+    }
+  }
+  return Error::success();
+}
+
 Error EntryBuilder::addInput(const Port &port, ValueId id) {
   Expected<std::optional<SmallVector<int64_t>>> shape = getShape(port);
   if (!shape)
@@ -207,6 +241,9 @@ Error EntryBuilder::addInput(const Port &port, ValueId id) {
         "input '" + port.name.getValue() +
         "' declares no shape; give it one, as in --shape " +
         port.name.getValue() + "=?x8");
+  if (!options.timeAxes.empty() && !port.isOptional)
+    if (Error error = leaveOnlyTimeOpen(port, **shape))
+      return error;
 
   Type compute = getComputeType(port.declared);
   auto type = RankedTensorType::get(

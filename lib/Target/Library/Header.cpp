@@ -40,6 +40,8 @@ static void printPorts(raw_ostream &os, StringRef title, ArrayRef<Port> ports) {
     // Escaped, and with the type after it, no name can end the comment.
     os << "//   " << index << "  \"";
     os.write_escaped(port.name) << "\"  " << formatType(port.type, port.shape);
+    if (port.timeline)
+      os << ", " << formatTimeline(port);
     os << (port.defaultValue ? ", which has a default\n" : "\n");
   }
 }

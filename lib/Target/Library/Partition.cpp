@@ -74,11 +74,12 @@ public:
         outputs.push_back(getOrigin(value));
 
     // With one thread, the asynchronous runtime calls the model itself. Only
-    // that knows which optionals were given, and the ranks that vary.
+    // that knows which optionals were given, the ranks that vary, and how to
+    // end a stream of chunks.
     SmallVector<Constant *> stages;
     SmallVector<int64_t> results;
     if (plan.threadEnds.size() > 1 && interface.givenPorts.empty() &&
-        interface.rankedPorts.empty()) {
+        interface.rankedPorts.empty() && !interface.clock) {
       size_t begin = 0;
       for (size_t end : plan.threadEnds) {
         llvm::Expected<Constant *> stage =

@@ -40,8 +40,8 @@ public:
          b.getInt64(interface.outputs.size()), getArray(interface.states, port),
          b.getInt64(interface.states.size()),
          getArray(interface.properties, property),
-         b.getInt64(interface.properties.size()),
-         takeSymbol("mxrt_partition")});
+         b.getInt64(interface.properties.size()), takeSymbol("mxrt_partition"),
+         getTimelines(interface), b.getInt64(interface.batchesStreams)});
     return addGlobal(getStruct(
         {model, takeSymbol("mxrt_main"), takeSymbol("mxrt_slot_count"),
          takeSymbol("mxrt_release"), getIntegers(interface.argumentPorts),
@@ -52,10 +52,22 @@ public:
          b.getInt64(interface.givenPorts.size()),
          getIntegers(interface.rankedPorts),
          b.getInt64(interface.rankedPorts.size()),
+         b.getInt64(interface.clock.value_or(0)),
          llvm::ConstantDataArray::get(b.getContext(), features)}));
   }
 
 private:
+  Constant *getTimelines(const ModelInterface &interface) {
+    if (!interface.clock)
+      return getNull();
+    return getArray(
+        llvm::concat<const Port>(interface.inputs, interface.outputs),
+        [&](const Port &port) {
+          auto [axis, delay] = port.timeline.value_or(mx_timeline{-1, 0});
+          return getStruct({b.getInt64(axis), b.getInt64(delay)});
+        });
+  }
+
   Constant *getPort(const Port &port) {
     return getStruct({getString(port.name), b.getInt32(port.type),
                       b.getInt32(port.shape.size()), getIntegers(port.shape),

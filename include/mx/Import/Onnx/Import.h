@@ -33,6 +33,10 @@ struct OnnxImportOptions {
   /// Whether those that the file offers to its callers do too, unless there are
   /// `exposedWeights`.
   bool offersInitializers = true;
+  /// The time axis of each input that will be streamed. It is left open
+  /// whatever its size, and with any of these, every other open size of an
+  /// input is 1.
+  std::map<std::string, int64_t> timeAxes;
 
   /// Adds the value of a `--shape` flag, such as `x=?x576`.
   llvm::Error addShape(StringRef flag);

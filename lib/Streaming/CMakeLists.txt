@@ -1,0 +1,13 @@
+mx_add_component(
+  MxStreaming
+  BatchStreams.cpp
+  ChunkBuilder.cpp
+  Clock.cpp
+  Frames.cpp
+  Lengths.cpp
+  LoopRules.cpp
+  MarginRules.cpp
+  Stream.cpp
+  StreamAxis.cpp
+  Variation.cpp
+  WindowRules.cpp)
