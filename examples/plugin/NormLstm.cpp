@@ -7,6 +7,7 @@
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/BuiltinDialect.h"
 #include "mx/Conversion/LstmToLinalg/LstmToLinalg.h"
 #include "mx/Import/Onnx/Operators.h"
@@ -24,7 +25,7 @@
 using namespace mlir;
 using Build = ImplicitLocOpBuilder;
 
-void norm::NormDialect::initialize() { addOperations<LstmCellOp>(); }
+void norm::NormDialect::initialize() { addOperations<LstmCellOp, LstmOp>(); }
 
 LogicalResult norm::LstmCellOp::verify() {
   ArrayRef<int64_t> weights = getWeights().getType().getShape();
@@ -34,6 +35,23 @@ LogicalResult norm::LstmCellOp::verify() {
       getGain().getType().getShape() != weights.drop_back() ||
       getBias().getType() != getGain().getType())
     return emitOpError("expects N x K, N x H, 4 x H x K, 4 x H and 4 x H");
+  return success();
+}
+
+/// Returns `T x N x H`.
+static RankedTensorType getLayerType(Value input, Value weights) {
+  return RankedTensorType::Builder(cast<RankedTensorType>(input.getType()))
+      .setDim(2, cast<ShapedType>(weights.getType()).getDimSize(1));
+}
+
+LogicalResult norm::LstmOp::verify() {
+  ArrayRef<int64_t> weights = getWeights().getType().getShape();
+  if (ShapedType::isDynamicShape(weights) || weights[0] != 4 ||
+      getInput().getType().getDimSize(2) != weights[2] - weights[1] ||
+      getGain().getType().getShape() != weights.drop_back() ||
+      getBias().getType() != getGain().getType() ||
+      getType() != getLayerType(getInput(), getWeights()))
+    return emitOpError("expects T x N x I, 4 x H x (I + H), 4 x H and 4 x H");
   return success();
 }
 
@@ -124,6 +142,52 @@ static LogicalResult lowerCell(norm::LstmCellOp op, PatternRewriter &rewriter) {
   return success();
 }
 
+/// Each step reads its own frame, and writes its own. Such a loop streams.
+static LogicalResult lowerLayer(norm::LstmOp op, PatternRewriter &rewriter) {
+  Build b(op.getLoc(), rewriter);
+  OpFoldResult zero = b.getIndexAttr(0), one = b.getIndexAttr(1);
+  SmallVector<OpFoldResult> in = mx::getSizes(b, op.getInput()), out = in;
+  out[2] = b.getIndexAttr(op.getType().getDimSize(2));
+  Value first = mx::buildFill(b, {out[1], out[2]}, number(b, 0));
+  Value stack = tensor::EmptyOp::create(b, out, b.getF32Type());
+  RankedTensorType frame =
+      RankedTensorType::Builder(op.getInput().getType()).dropDim(0);
+
+  auto step = [&](OpBuilder &nested, Location loc, Value t, ValueRange state) {
+    Build b(loc, nested);
+    SmallVector<OpFoldResult> at = {t, zero, zero}, strides(3, one);
+    Value x = tensor::ExtractSliceOp::create(b, frame, op.getInput(), at,
+                                             {one, in[1], in[2]}, strides);
+    auto cell = norm::LstmCellOp::create(
+        b, tensor::ConcatOp::create(b, 1, ValueRange{x, state[1]}), state[2],
+        op.getWeights(), op.getGain(), op.getBias(), op.getEpsilonAttr());
+    Value y = tensor::InsertSliceOp::create(b, cell.getNextHidden(), state[0],
+                                            at, {one, out[1], out[2]}, strides);
+    scf::YieldOp::create(b, {y, cell.getNextHidden(), cell.getNextCell()});
+  };
+  auto index = [&](OpFoldResult number) {
+    return getValueOrCreateConstantIndexOp(b, b.getLoc(), number);
+  };
+  auto loop = scf::ForOp::create(b, index(zero), index(in[0]), index(one),
+                                 {stack, first, first}, step);
+  rewriter.replaceOpWithNewOp<tensor::CastOp>(op, op.getType(),
+                                              loop.getResult(0));
+  return success();
+}
+
+static LogicalResult importLayer(mx::OnnxNode &node) {
+  node.getContext()->loadDialect<norm::NormDialect>();
+  Value x = node.getInput(0), weights = node.getInput(1);
+  if (cast<ShapedType>(x.getType()).getRank() != 3 ||
+      cast<ShapedType>(weights.getType()).getRank() != 3)
+    return node.refuse() << "the input and the weights must have rank 3";
+  auto layer = norm::LstmOp::create(
+      node, getLayerType(x, weights), x, weights, node.getInput(2),
+      node.getInput(3),
+      node.getF32FloatAttr(float(node.getFloat("epsilon").value_or(1e-5))));
+  return node.setOutputs(layer->getResults());
+}
+
 static LogicalResult importCell(mx::OnnxNode &node) {
   node.getContext()->loadDialect<norm::NormDialect>();
   SmallVector<Value> in;
@@ -140,10 +204,12 @@ MX_PLUGIN("NormLstm", registry) {
   registry.addExtension(+[](MLIRContext *context, BuiltinDialect *) {
     mx::addOnnxOperator(context,
                         {"com.example", "NormLSTMCell", "FFFFF", importCell});
+    mx::addOnnxOperator(context,
+                        {"com.example", "NormLSTM", "FFFF", importLayer});
   });
   mx::addLinalgLowering(
       registry, [](ConversionTarget &target, RewritePatternSet &patterns) {
-        target.addIllegalOp<norm::LstmCellOp>();
-        patterns.add(lowerCell);
+        target.addIllegalOp<norm::LstmCellOp, norm::LstmOp>();
+        patterns.add(lowerCell).add(lowerLayer);
       });
 }

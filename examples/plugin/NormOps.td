@@ -34,4 +34,19 @@ def Norm_LstmCellOp : Op<Norm_Dialect, "lstm_cell", [
   let hasVerifier = 1;
 }
 
+def Norm_LstmOp : Op<Norm_Dialect, "lstm", [NoMemoryEffect]> {
+  let summary = "A layer of normalised cells, which starts from zeros";
+  let description = [{
+    `input` is `T x N x I`, and the result `T x N x H`. The other operands are
+    the cell's, with `K = I + H`.
+  }];
+  let arguments = (ins 3DTensorOf<[F32]>:$input, 3DTensorOf<[F32]>:$weights,
+                       2DTensorOf<[F32]>:$gain, 2DTensorOf<[F32]>:$bias,
+                       F32Attr:$epsilon);
+  let results = (outs 3DTensorOf<[F32]>:$output);
+  let assemblyFormat =
+      "operands attr-dict `:` functional-type(operands, results)";
+  let hasVerifier = 1;
+}
+
 #endif // MX_EXAMPLES_PLUGIN_NORMOPS_TD
