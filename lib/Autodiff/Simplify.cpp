@@ -74,12 +74,7 @@ static void resolveCarriedSizes(scf::ForOp loop) {
 
 static void canonicalize(ModuleOp module) {
   MLIRContext *context = module.getContext();
-  RewritePatternSet patterns(context);
-  for (Dialect *dialect : context->getLoadedDialects())
-    dialect->getCanonicalizationPatterns(patterns);
-  for (RegisteredOperationName name : context->getRegisteredOperations())
-    name.getCanonicalizationPatterns(patterns, context);
-  FrozenRewritePatternSet frozen(std::move(patterns), getUnsoundPatterns());
+  FrozenRewritePatternSet frozen = getSoundPatterns(context);
 
   IRRewriter rewriter(context);
   auto fold = [&] {

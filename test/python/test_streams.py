@@ -69,6 +69,14 @@ def test_precision(precision, bound):
     assert np.abs(narrow - run_onnxruntime(model, feed["x"])[0]).max() > 1e-5
 
 
+def test_a_loop_of_one_step_over_the_last_axis():
+    model = build("""n = Shape<start = 2>(x) steps = Squeeze(n) on = Cast<to = 9>(#1)
+        s = Loop<body = step (int64 i, bool go) => (bool on2, float[1, 24] e) {
+            on2 = Identity(go) e = Gather<axis = 2>(x, i) }>(steps, on)
+        y = Transpose<perm = [1, 2, 0]>(s)""")
+    assert_streams(open_stream(model, 1), model, {"x": normal(1, 24, 3)})
+
+
 def test_an_output_starts_with_its_delay_in_zeros():
     session = open_stream(build("y = Conv<pads = [1, 3]>(x, a)"))
     assert session.get_delays() == {"y": 3}

@@ -8,6 +8,7 @@
 #define MX_SUPPORT_CANONICALIZE_H
 
 #include "mlir/Pass/Pass.h"
+#include "mlir/Rewrite/FrozenRewritePatternSet.h"
 
 namespace mlir::mx {
 
@@ -16,7 +17,10 @@ namespace mlir::mx {
 /// those patterns.
 ArrayRef<std::string> getUnsoundPatterns();
 
-/// Creates upstream's canonicaliser, without those patterns.
+/// Returns all the other canonicalisation patterns, with repairs to some.
+FrozenRewritePatternSet getSoundPatterns(MLIRContext *context);
+
+/// Creates a canonicaliser that applies those.
 std::unique_ptr<Pass> createSoundCanonicalizer();
 
 } // namespace mlir::mx
