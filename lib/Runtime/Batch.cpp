@@ -96,7 +96,7 @@ mx_status Batch::bindInput(size_t index) {
   }
   if (context.check("one stream's input", port, one, view.bytes) != MX_OK)
     return context.status;
-  view.setShape(one.shape, port.rank);
+  view.setShape(one.shape);
   return MX_OK;
 }
 
@@ -164,7 +164,7 @@ mx_status Batch::gather(size_t members) {
     State leader = getStream(first).getState(index);
     View &view = tables.arguments[model.input_count + index];
     view.bytes = leader.value.bytes;
-    view.setShape(leader.value.shape, leader.port.rank);
+    view.setShape(leader.value.shape);
     auto *all = static_cast<char *>(reserveFor(
         context, leader.port, tables.results[model.output_count + index].front,
         view.bytes, members));
@@ -191,7 +191,7 @@ mx_status Batch::scatter(size_t members) {
                        static_cast<const char *>(all.data) + member * all.bytes,
                        all.bytes);
       state.next.bytes = all.bytes;
-      state.next.setShape(all.shape, state.port.rank);
+      state.next.setShape(all.shape);
     }
   }
   return MX_OK;
@@ -204,7 +204,7 @@ void *Batch::placeOutput(void *user, size_t index, const mx_tensor *output,
   const mx_port &port = self.model.outputs[index];
   Result &whole = self.context.joined.results[index];
   if (self.first == 0) {
-    whole.setShape(output->shape, port.rank);
+    whole.setShape(output->shape);
     whole.data = reserveFor(self.context, port, whole.back, bytes, self.count);
   }
   if (haveOneShape(whole.shape, output->shape, port.rank))

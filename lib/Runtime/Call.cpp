@@ -22,17 +22,10 @@ static mx_status bindInput(Context &context, size_t index,
     return context.fail(MX_INVALID_ARGUMENT, "input '%.400s' is missing",
                         port.name);
   View &view = context.arguments[index];
-  view.data = tensor->data;
-  if (tensor->type == port.type && tensor->rank == port.rank && tensor->shape &&
-      view.data &&
-      !(reinterpret_cast<uintptr_t>(view.data) &
-        (mx_get_type_bytes(port.type) - 1)) &&
-      view.takeStaticShape(port, tensor->shape))
-    return MX_OK;
   if (context.check("input", port, *tensor, view.bytes) != MX_OK)
     return context.status;
   // The shape is copied because it may be that of an earlier output.
-  view.setShape(tensor->shape, port.rank);
+  view.setShape(tensor->shape);
   view.data = view.bytes ? tensor->data : &context;
   return MX_OK;
 }
@@ -66,10 +59,74 @@ mx_status Context::invoke(uint64_t size) {
   return MX_OK;
 }
 
-mx_status mxrt::run(mx_context *handle, const mx_tensor *inputs,
-                    size_t inputCount, mx_tensor *outputs, size_t outputCount,
-                    mx_allocator allocate, void *user) {
-  Context &context = *static_cast<Context *>(handle);
+static bool overlap(const void *one, size_t oneBytes, const void *other,
+                    size_t otherBytes) {
+  auto a = reinterpret_cast<uintptr_t>(one);
+  auto b = reinterpret_cast<uintptr_t>(other);
+  return a < b + otherBytes && b < a + oneBytes;
+}
+
+/// Returns whether the call that has just ended makes the context steady.
+static bool hasSettled(const Context &context) {
+  const Program &program = context.getProgram();
+  const mx_model &model = program.model;
+  bool isSteady = !context.allocator && !program.givenCount &&
+                  !program.rankedCount && !model.batches_streams;
+  for (size_t index = 0; isSteady && index < model.input_count; ++index)
+    isSteady = context.arguments[index].staticBytes;
+  for (size_t index = 0;
+       isSteady && index < model.output_count + model.state_count; ++index)
+    isSteady = context.results[index].staticBytes &&
+               (index < model.output_count || context.results[index].back.data);
+  return isSteady;
+}
+
+/// Binds the inputs of a steady context, if they are like its last ones.
+static bool bindLikeInputs(Context &context, const mx_tensor *inputs) {
+  const mx_model &model = *context.model;
+  for (size_t index = 0; index < model.input_count; ++index) {
+    const mx_tensor &tensor = inputs[index];
+    View &view = context.arguments[index];
+    if (tensor.type != model.inputs[index].type || tensor.rank != view.rank ||
+        (view.rank && !tensor.shape) || !view.hasShape(tensor.shape) ||
+        !tensor.data ||
+        reinterpret_cast<uintptr_t>(tensor.data) &
+            (mx_get_type_bytes(tensor.type) - 1))
+      return false;
+    for (size_t output = 0; output < model.output_count; ++output)
+      if (const Result &result = context.results[output];
+          overlap(tensor.data, view.bytes, result.data, result.bytes))
+        return false;
+    view.data = tensor.data;
+  }
+  return true;
+}
+
+static mx_status runSteady(Context &context, mx_tensor *outputs) {
+  const mx_model &model = *context.model;
+  View *values = context.arguments + model.input_count;
+  Result *nexts = context.results + model.output_count;
+  size_t stateCount = model.state_count;
+  for (size_t index = 0; index < stateCount; ++index)
+    nexts[index].data = nexts[index].back.data;
+  if (context.invoke(context.pool.getCallSize()) != MX_OK) {
+    context.isSteady = false;
+    return context.status;
+  }
+  for (size_t index = 0; index < model.output_count; ++index)
+    outputs[index] = context.results[index].describe(model.outputs[index]);
+  for (size_t index = 0; index < stateCount; ++index) {
+    values[index].data = nexts[index].data;
+    nexts[index].flip();
+  }
+  return MX_OK;
+}
+
+[[gnu::noinline]] static mx_status
+runChecked(Context &context, const mx_tensor *inputs, size_t inputCount,
+           mx_tensor *outputs, size_t outputCount, mx_allocator allocate,
+           void *user) {
+  context.isSteady = false;
   const mx_model &model = *context.model;
   inputCount = inputs ? inputCount : 0;
   outputCount = outputs ? outputCount : 0;
@@ -104,7 +161,21 @@ mx_status mxrt::run(mx_context *handle, const mx_tensor *inputs,
   }
   for (size_t index = 0; index < model.state_count; ++index)
     context.getState(index).commit();
+  context.isSteady = hasSettled(context);
   return MX_OK;
+}
+
+mx_status mxrt::run(mx_context *handle, const mx_tensor *inputs,
+                    size_t inputCount, mx_tensor *outputs, size_t outputCount,
+                    mx_allocator allocate, void *user) {
+  Context &context = *static_cast<Context *>(handle);
+  if (context.isSteady && !allocate && inputs && outputs &&
+      inputCount == context.model->input_count &&
+      outputCount == context.model->output_count &&
+      bindLikeInputs(context, inputs))
+    return runSteady(context, outputs);
+  return runChecked(context, inputs, inputCount, outputs, outputCount, allocate,
+                    user);
 }
 
 //===----------------------------------------------------------------------===//
@@ -123,13 +194,10 @@ int64_t mxrt_input_dim(mxrt_frame *frame, int64_t index, int64_t dim) {
 
 static bool overlapsInput(const Context &context, const void *data,
                           size_t bytes) {
-  auto begin = reinterpret_cast<uintptr_t>(data);
-  for (size_t index = 0; index < context.model->input_count; ++index) {
-    const View &input = context.arguments[index];
-    auto inputBegin = reinterpret_cast<uintptr_t>(input.data);
-    if (begin < inputBegin + input.bytes && inputBegin < begin + bytes)
+  for (size_t index = 0; index < context.model->input_count; ++index)
+    if (const View &input = context.arguments[index];
+        overlap(data, bytes, input.data, input.bytes))
       return true;
-  }
   return false;
 }
 
@@ -158,9 +226,9 @@ static void *requestOutput(Context &context, size_t index) {
   return nullptr;
 }
 
-void *mxrt_output(mxrt_frame *frame, int64_t index, const int64_t *shape) {
+[[gnu::noinline]] static void *placeResult(Context *frame, size_t position,
+                                           const int64_t *shape) {
   const mx_model &model = *frame->model;
-  size_t position = frame->getProgram().resultPorts[index];
   if (size_t visible = model.output_count + model.state_count;
       position >= visible)
     return &frame->ranks[position - visible];
@@ -168,8 +236,8 @@ void *mxrt_output(mxrt_frame *frame, int64_t index, const int64_t *shape) {
   const mx_port &port = isState ? model.states[position - model.output_count]
                                 : model.outputs[position];
   Result &result = frame->results[position];
-  if (!result.takeStaticShape(port, shape + model.batches_streams) &&
-      frame->checkShape(isState ? "the next value of state" : "output", port,
+  result.setShape(shape + model.batches_streams);
+  if (frame->checkShape(isState ? "the next value of state" : "output", port,
                         result.describe(port), result.bytes) != MX_OK) {
     frame->status = MX_MODEL_ERROR;
     return nullptr;
@@ -188,6 +256,13 @@ void *mxrt_output(mxrt_frame *frame, int64_t index, const int64_t *shape) {
   }
   result.data = data;
   return data;
+}
+
+void *mxrt_output(mxrt_frame *frame, int64_t index, const int64_t *shape) {
+  size_t position = frame->getProgram().resultPorts[index];
+  if (frame->isSteady && frame->results[position].hasShape(shape))
+    return const_cast<void *>(frame->results[position].data);
+  return placeResult(frame, position, shape);
 }
 
 void *mxrt_reserve(mxrt_frame *frame, int64_t slot, int64_t bytes) {

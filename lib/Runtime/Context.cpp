@@ -80,6 +80,7 @@ bool Tables::allocate(const Program &program) {
   forEachView(*this, model, [&](View &view, const mx_port &port) {
     view.shape = next + 1;
     view.staticBytes = getStaticBytes(port);
+    view.rank = port.rank;
     next += 1 + port.rank;
   });
   return true;

@@ -39,19 +39,17 @@ struct View {
   int64_t *shape;
   /// The size of a port whose shape is static, and otherwise 0.
   size_t staticBytes;
+  int32_t rank;
 
-  /// Takes `sizes` if they are the static shape of `port`. This is the short
-  /// way round `checkShape`.
-  bool takeStaticShape(const mx_port &port, const int64_t *sizes) {
-    int64_t difference = 0;
+  bool hasShape(const int64_t *sizes) const {
 #pragma clang loop unroll(disable) vectorize(disable)
-    for (int32_t dim = 0; dim < port.rank; ++dim)
-      difference |= (shape[dim] = sizes[dim]) ^ port.shape[dim];
-    bytes = staticBytes;
-    return staticBytes && !difference;
+    for (int32_t dim = 0; dim < rank; ++dim)
+      if (shape[dim] != sizes[dim])
+        return false;
+    return true;
   }
 
-  void setShape(const int64_t *sizes, int32_t rank) {
+  void setShape(const int64_t *sizes) {
     // As a loop of a few rounds, this is faster than the call to memcpy that
     // it would otherwise become.
     for (int32_t dim = 0; dim < rank; ++dim)
@@ -87,7 +85,7 @@ struct State {
     next.flip();
     value.data = next.front.data;
     value.bytes = next.bytes;
-    value.setShape(next.shape, port.rank);
+    value.setShape(next.shape);
     isLive = true;
   }
 };
@@ -134,6 +132,9 @@ struct mxrt_frame : mx_context, mxrt::Tables {
   /// Runs the model on its arguments. `size` tells like calls from others.
   mx_status invoke(uint64_t size);
 
+  /// Whether the last call left every shape and buffer as the next will need
+  /// them, so that it has only addresses to exchange.
+  bool isSteady;
   bool *isStateLive;
   /// One for each of the program's `rankedPorts`.
   int64_t *ranks;

@@ -104,7 +104,7 @@ mx_status Ending::takeInput(size_t index, const mx_tensor &given) {
   int64_t frames = 0;
   if (given.type != MX_NONE) {
     View &pattern = context.joined.arguments[index];
-    pattern.setShape(port.shape, port.rank);
+    pattern.setShape(port.shape);
     pattern.shape[timeline->axis] = MX_DYNAMIC;
     port.shape = pattern.shape;
     if (context.check("input", port, given, pattern.bytes) != MX_OK)
@@ -127,7 +127,7 @@ mx_status Ending::sizeOutputs(const mx_tensor *outputs) {
   for (size_t index = 0; index < model.output_count; ++index) {
     const mx_port &port = model.outputs[index];
     Result &whole = context.joined.results[index];
-    whole.setShape(outputs[index].shape, port.rank);
+    whole.setShape(outputs[index].shape);
     if (const mx_timeline *timeline = mx_get_output_timeline(&model, index)) {
       int64_t left = readClock()[nextWord++];
       whole.shape[timeline->axis] = left > 0 ? left : 0;

@@ -45,6 +45,7 @@ mx_status mxrt::initializeState(Context &context, size_t index,
 }
 
 void mxrt::resetState(mx_context *context) {
+  static_cast<Context *>(context)->isSteady = false;
   for (size_t index = 0; index < context->model->state_count; ++index)
     static_cast<Context *>(context)->isStateLive[index] = false;
 }
@@ -73,6 +74,7 @@ mx_status mxrt::setState(mx_context *handle, size_t index,
   Context &context = *static_cast<Context *>(handle);
   if (checkAccess(context, index, tensor) != MX_OK)
     return context.status;
+  context.isSteady = false;
   State state = context.getState(index);
   if (context.check("state", state.port, *tensor, state.next.bytes) != MX_OK)
     return context.status;
@@ -81,7 +83,7 @@ mx_status mxrt::setState(mx_context *handle, size_t index,
     return context.status;
   if (state.next.bytes)
     __builtin_memcpy(data, tensor->data, state.next.bytes);
-  state.next.setShape(tensor->shape, tensor->rank);
+  state.next.setShape(tensor->shape);
   state.commit();
   return MX_OK;
 }
@@ -225,6 +227,7 @@ mx_status mxrt::restoreState(mx_context *handle, const void *buffer,
   if (header.checksum != Hash().add(reader.next, reader.left).value)
     return reportDamage(context);
 
+  context.isSteady = false;
   for (size_t index = 0; index < context.model->state_count; ++index)
     if (readNext(context, context.getState(index), reader) != MX_OK)
       return context.status;

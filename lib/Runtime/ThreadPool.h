@@ -28,6 +28,7 @@ public:
   /// if that has been faster. Only calls of the same `size` are compared.
   void beginCall(uint64_t size);
   void endCall();
+  uint64_t getCallSize() const { return callSize; }
 
   /// Implements `mxrt_parallel`.
   void run(mxrt_task task, void *closure, int64_t limit) {

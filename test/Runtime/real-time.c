@@ -42,8 +42,49 @@ static void forbidSystemCalls(void) {
   EXPECT(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));
 }
 
+static float step(mx_context *context, const float *sample) {
+  mx_tensor x = {MX_FLOAT32, 1, (int64_t[]){1}, sample}, y;
+  EXPECT(mx_run(context, &x, 1, &y, 1) == MX_OK);
+  return *(const float *)y.data;
+}
+
+/// Calls that are like the last ones take a short way, which others must leave.
+static void checkChanges(mx_context *context) {
+  const float samples[] = {1, 3, 7};
+  char saved[256];
+  size_t bytes = 0;
+  for (int change = 0; change < 5; ++change) {
+    for (int call = 0; call < 3; ++call)
+      step(context, &samples[call]);
+    mx_tensor x = {MX_FLOAT32, 1, (int64_t[]){1}, samples}, y;
+    float expected = 3 - 7;
+    if (change == 0) {
+      x.shape = (int64_t[]){2};
+      EXPECT(mx_run(context, &x, 1, &y, 1) == MX_INVALID_ARGUMENT);
+    } else if (change == 1) {
+      EXPECT(mx_run(context, &x, 1, &y, 1) == MX_OK);
+      EXPECT(step(context, y.data) == -6 - 1);
+      expected = 3 + 6;
+      bytes = mx_save_state(context, saved, sizeof saved);
+    } else if (change == 2) {
+      EXPECT(mx_restore_state(context, saved, bytes) == MX_OK);
+      expected = 3 + 6;
+    } else if (change == 3) {
+      EXPECT(mx_restore_state(context, saved, bytes - 1) != MX_OK);
+    } else {
+      mx_reset_state(context);
+      expected = 0;
+    }
+    EXPECT(step(context, &samples[1]) == expected);
+  }
+  mx_reset_state(context);
+}
+
 int main(void) {
   mx_context *context;
+  EXPECT(mx_create_context(steps_model(), 0, &context) == MX_OK);
+  checkChanges(context);
+  mx_destroy_context(context);
   EXPECT(mx_create_context(steps_model(), 0, &context) == MX_OK);
   float sample;
   mx_tensor x = {MX_FLOAT32, 1, (int64_t[]){1}, &sample}, y;

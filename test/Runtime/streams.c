@@ -66,8 +66,9 @@ static void runsManyStreams(mx_context *host) {
                MX_INVALID_ARGUMENT, "stream 1 is not a context of this model");
   EXPECT_ERROR(host, mx_run_streams(host, streams, 1, &chunks, 1, &y, 1),
                MX_INVALID_ARGUMENT, "needs a new first dimension of 1");
-  EXPECT_ERROR(host, mx_run_streams(host, streams, 0, &chunks, 1, &y, 1),
-               MX_INVALID_ARGUMENT, "no streams");
+  mx_tensor none = {MX_FLOAT32, 2, (int64_t[]){0, 2}, NULL};
+  EXPECT(mx_run_streams(host, NULL, 0, &none, 1, &y, 1) == MX_OK);
+  EXPECT(y.rank == 2 && y.shape[0] == 0 && y.shape[1] == 2);
 }
 
 /// Fails each allocation of a call in turn. The stream must be as it was.

@@ -46,6 +46,10 @@ def transposed_convolution(b, x):
 @layer(2)
 def pool(b, x):
     window, kind = draw_window(b, x, b.chance()), b.pick("MaxPool", "AveragePool")
+    # ONNX Runtime gives a frame even for a window that does not fit.
+    require(
+        x.least(2) > (window["kernel_shape"][0] - 1) * window.get("dilations", [1])[0]
+    )
     if kind == "AveragePool":
         window["count_include_pad"] = b.between(0, 1)
     return b.op(kind, x, ceil_mode=int(b.chance(0.2)), **window)

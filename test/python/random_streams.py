@@ -83,8 +83,12 @@ def check_chunks(seed):
     second = open_session(least * b.pick(2, 3, 7, 16, 40), **options)
 
     axes = dict.fromkeys(["x", *(value.name for value in results)], 2)
+    # With strides, such padding in front depends on how the sequence ends.
+    needs_whole_chunks = b"SAME_" in model.SerializeToString()
     for session in first, second:
         for run, x in enumerate(b.values[0].arrays):
+            if needs_whole_chunks and x.shape[2] % least:
+                continue
             outputs = run_in_chunks(session, {"x": x}, axes)
             for got, value in zip(outputs, results, strict=True):
                 where = f"{value.name} in run {run}, with {session._flags}"

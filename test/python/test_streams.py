@@ -77,6 +77,21 @@ def test_a_loop_of_one_step_over_the_last_axis():
     assert_streams(open_stream(model, 1), model, {"x": normal(1, 24, 3)})
 
 
+def test_a_loop_that_counts_as_tensorflow_does():
+    model = build("""n = Shape<start = 2>(x) wide = Squeeze(n) steps = Cast<to = 6>(wide)
+        zero = Cast<to = 6>(#0) one = Cast<to = 6>(#1) on = Less(zero, steps)
+        h = Constant<value = float[1, 1] {0.5}>() first = Expand(h, #[1, 24])
+        count, last, s = Loop<body = step (int64 i, bool go, int32 t, float[1, 24] old)
+                => (bool more, int32 up, float[1, 24] new, float[1, 24] out) {
+            e = Gather<axis = 2>(x, t) sum = Add(e, old) new = Tanh(sum)
+            out = Identity(new) up = Add(t, one) more = Less(up, steps)
+        }>(#END, on, zero, first)
+        y = Transpose<perm = [1, 2, 0]>(s)""")
+    session = open_stream(model)
+    for length in 1, 8, 21:
+        assert_streams(session, model, {"x": normal(1, 24, length)})
+
+
 def test_an_output_starts_with_its_delay_in_zeros():
     session = open_stream(build("y = Conv<pads = [1, 3]>(x, a)"))
     assert session.get_delays() == {"y": 3}

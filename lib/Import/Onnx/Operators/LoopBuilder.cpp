@@ -70,6 +70,8 @@ private:
   Value bind(const Carried &value, Value source);
   bool revise(Carried &value, Value next);
   void addStack(Value chunk, size_t result, int64_t lengthsOf = 0);
+  bool countsUp(Value value);
+  bool findBounds(Value condition, SmallVectorImpl<arith::CmpIOp> &bounds);
   std::optional<Expr> countPasses();
   SmallVector<Value>
   buildWhile(ValueRange inits,
@@ -233,6 +235,29 @@ LoopBuilder::buildWhile(ValueRange inits,
   return loop.getResults();
 }
 
+/// Returns whether `value` is 1 more at each pass, in its own width.
+bool LoopBuilder::countsUp(Value value) {
+  if (auto sum = value.getDefiningOp<arith::AddIOp>())
+    return (draft->hoist(sum.getRhs()) && countsUp(sum.getLhs())) ||
+           (draft->hoist(sum.getLhs()) && countsUp(sum.getRhs()));
+  if (!isa_and_present<arith::IndexCastOp>(value.getDefiningOp()))
+    return value == draft->getBlock()->getArgument(0);
+  Value source = value.getDefiningOp()->getOperand(0);
+  return (source.getType().isIndex() || source.getType().isInteger(64)) &&
+         countsUp(source);
+}
+
+/// Returns whether `condition` only asks that counters be below `bounds`.
+bool LoopBuilder::findBounds(Value condition,
+                             SmallVectorImpl<arith::CmpIOp> &bounds) {
+  if (auto both = condition.getDefiningOp<arith::AndIOp>())
+    return findBounds(both.getLhs(), bounds) &&
+           findBounds(both.getRhs(), bounds);
+  auto test = bounds.emplace_back(condition.getDefiningOp<arith::CmpIOp>());
+  return test && test.getPredicate() == arith::CmpIPredicate::slt &&
+         draft->hoist(test.getRhs()) && countsUp(test.getLhs());
+}
+
 /// Returns the number of passes, if it can be had without running the body.
 std::optional<Expr> LoopBuilder::countPasses() {
   if (enters.is(false) || proceeds.getInt() ||
@@ -250,15 +275,37 @@ std::optional<Expr> LoopBuilder::countPasses() {
       return std::nullopt;
     needed.insert_range(value.getDefiningOp()->getOperands());
   }
-  Value passes =
-      buildWhile({}, [&](ValueRange pass) -> SmallVector<Value> {
-        IRMapping mapping;
-        mapping.map(block->getArgument(0), pass.front());
-        for (Operation &op : *block)
-          if (op.getNumResults() == 1 && needed.contains(op.getResult(0)))
-            node.clone(op, mapping);
-        return {mapping.lookup(proceeds.getValue())};
-      }).front();
+  auto repeatTest = [&](Value pass) {
+    IRMapping mapping;
+    mapping.map(block->getArgument(0), pass);
+    for (Operation &op : *block)
+      if (op.getNumResults() == 1 && needed.contains(op.getResult(0)))
+        node.clone(op, mapping);
+    return mapping;
+  };
+
+  Value passes;
+  if (SmallVector<arith::CmpIOp> bounds;
+      findBounds(proceeds.getValue(), bounds)) {
+    IRMapping first = repeatTest(node.getValues({0}).front());
+    passes = node.getValues({select(enters, limit, 0)}).front();
+    for (arith::CmpIOp test : bounds) {
+      Expr start = toIndex({node, first.lookupOrDefault(test.getLhs())});
+      Expr bound = toIndex({node, test.getRhs()});
+      // Without a sign, the distance cannot overflow.
+      Value gap =
+          node.getValues({select(start < bound, bound - start, 0)}).front();
+      Value isSooner =
+          arith::CmpIOp::create(node, arith::CmpIPredicate::ult, gap, passes);
+      passes = arith::SelectOp::create(
+          node, isSooner, node.getValues({Expr(node, gap) + 1}).front(),
+          passes);
+    }
+  } else {
+    passes = buildWhile({}, [&](ValueRange pass) -> SmallVector<Value> {
+               return {repeatTest(pass.front()).lookup(proceeds.getValue())};
+             }).front();
+  }
   node.importer.facts.insert(passes, {});
   return Expr(node, passes);
 }
