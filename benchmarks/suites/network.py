@@ -7,6 +7,7 @@ import mxlstm
 import numpy as np
 
 from ..harness import (
+    Call,
     Settings,
     Table,
     check_gradients,
@@ -41,7 +42,7 @@ def time_step(settings: Settings, size: tuple[int, ...], threads: int) -> list[f
     seed = torch.randn_like(network(x))
     weights = session.get_defaults()
     seeded = feeds | weights | {session.get_inputs()[-1].name: seed.numpy()}
-    calls = {
+    calls: dict[str, Call] = {
         "mx": partial(session.run, None, seeded),
         "torch": lambda: torch.autograd.grad(network(x), [*parameters.values()], seed),
     }

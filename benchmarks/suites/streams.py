@@ -4,6 +4,7 @@ import ctypes
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 import mxlstm
 import numpy as np
@@ -75,10 +76,14 @@ def make_step(shape: Recurrent) -> tuple[bytes, dict[str, str]]:
     """Returns a layer with ports for its state, and the input that each feeds."""
     names = ["h", "c"] if shape.kind == "LSTM" else ["h"]
     pairs = {f"next_{name}": name for name in names}
-    more = {"linear_before_reset": 1} if shape.kind == "GRU" else {}
+    reset = 1 if shape.kind == "GRU" else None
     inputs = ["x", "W", "R", "B", "", *names]
     node = helper.make_node(
-        shape.kind, inputs, ["y", *pairs], hidden_size=shape.hidden, **more
+        shape.kind,
+        inputs,
+        ["y", *pairs],
+        hidden_size=shape.hidden,
+        linear_before_reset=reset,
     )
     size: list[int | str] = [1, shape.batch, shape.hidden]
     model = make_model(
@@ -135,9 +140,9 @@ def time_batches(settings: Settings) -> Table:
     # Only the export with control flow leaves its batch open.
     models = {model.name: model for model in read_models(settings, settings.models)}
     if {"silero_vad", "silero_vad_static"} <= models.keys():
-        name, file, feeds, _ = models["silero_vad_static"]
+        name, static, feeds, _ = models["silero_vad_static"]
         x = draw(STREAMS, *feeds["input"].shape) / 10
-        calls = load_streams(settings, name, file, {"stateN": "state"}, x)
+        calls = load_streams(settings, name, static, {"stateN": "state"}, x)
         feeds = {
             "input": x[:, 0],
             "state": draw(2, STREAMS, 128),
@@ -180,7 +185,9 @@ def time_samples(settings: Settings) -> Table:
         ["Layer", "A call each", "In blocks of 64", "Cost of a call"],
     )
     costs = []
-    for kind, hidden in ("LSTM", 16), ("GRU", 16), ("LSTM", 32):
+    layers: list[tuple[Literal["LSTM", "GRU"], int]]
+    layers = [("LSTM", 16), ("GRU", 16), ("LSTM", 32)]
+    for kind, hidden in layers:
         if not settings.selects(name := f"{kind} {hidden}, single samples"):
             continue
         calls = {

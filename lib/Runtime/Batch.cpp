@@ -93,6 +93,7 @@ mx_status Batch::bindInput(size_t index) {
                           port.name, count, port.rank);
     --one.rank;
     ++one.shape;
+    one.data = count ? one.data : &context;
   }
   if (context.check("one stream's input", port, one, view.bytes) != MX_OK)
     return context.status;

@@ -126,7 +126,7 @@ class InferenceSession:
         feed = {}
         for name, dtype, shape in self._model.inputs:
             if name in self._time_axes:
-                sizes = list(shape)
+                sizes = [int(size or 0) for size in shape]
                 sizes[self._time_axes[name]] = 0
                 feed[name] = np.empty(sizes, dtype)
         return feed
@@ -168,7 +168,7 @@ class InferenceSession:
         shapes = dict(self._options.get("shapes") or {})
         fitted: dict[str, list[int | None]] = {}
         for name, _, shape in self._model.inputs:
-            sizes: list[int | None] = list(np.shape(feed.get(name)))
+            sizes: list[int | None] = list(np.shape(feed.get(name, 0)))
             if name in shapes or len(sizes) != len(shape) or sizes == list(shape):
                 continue
             if (axis := self._time_axes.get(name)) is not None:

@@ -125,6 +125,6 @@ def test_a_later_interface_is_refused(tmp_path):
         static const mx_model model = {MX_INTERFACE_VERSION + 1};
         const mx_model *mx_get_model(void) { return &model; }""")
     run_command("cc", "-shared", "-fPIC", f"-I{ROOT}/include", source, "-o", library)
-    assert "interface version 2" in run_tool("mx-run", library, status=1).stderr
-    with pytest.raises(mxlstm.InvalidArgument, match="interface version 2"):
+    assert "interface version 3" in run_tool("mx-run", library, status=1).stderr
+    with pytest.raises(mxlstm.InvalidArgument, match="interface version 3"):
         mxlstm.InferenceSession(library)

@@ -78,7 +78,8 @@ def test_a_loop_of_one_step_over_the_last_axis():
 
 
 def test_a_loop_that_counts_as_tensorflow_does():
-    model = build("""n = Shape<start = 2>(x) wide = Squeeze(n) steps = Cast<to = 6>(wide)
+    model = build("""
+        n = Shape<start = 2>(x) wide = Squeeze(n) steps = Cast<to = 6>(wide)
         zero = Cast<to = 6>(#0) one = Cast<to = 6>(#1) on = Less(zero, steps)
         h = Constant<value = float[1, 1] {0.5}>() first = Expand(h, #[1, 24])
         count, last, s = Loop<body = step (int64 i, bool go, int32 t, float[1, 24] old)

@@ -27,7 +27,8 @@ CHAINS = {
     "transposed": """c = ConvTranspose<strides = [3], pads = [1, 2]>(x, b)
         y = Conv<pads = [1, 1]>(c, a)""",
     "joined and sliced": """c = Conv<pads = [3, 3]>(x, a) e = Conv<pads = [4, 4]>(x, b)
-        j = Concat<axis = 1>(c, e) y = Slice(j, #[8, 1], #[24, -1], #[1, 2], #[1, 3])""",
+        j = Concat<axis = 1>(c, e)
+        y = Slice(j, #[8, 1], #[24, -1], #[1, 2], #[1, 3])""",
     "an average that counts its window": """c = Conv<pads = [1, 1]>(x, a)
         y = AveragePool<kernel_shape = [3], pads = [1, 1]>(c)""",
     "attention": """t = Transpose<perm = [0, 2, 1]>(x) q = MatMul(t, m) s = MatMul(q, x)
