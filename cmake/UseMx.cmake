@@ -28,6 +28,10 @@ function(mx_add_model target model)
   add_library(${target} INTERFACE ${library} ${folder}/${target}.h)
   target_include_directories(${target} INTERFACE ${folder})
   target_link_libraries(${target} INTERFACE ${library} m)
+  # Before glibc 2.34, threads are a library of their own.
+  if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+    target_link_libraries(${target} INTERFACE pthread)
+  endif()
 endfunction()
 
 # add_mx_plugin(<target> <source>...)

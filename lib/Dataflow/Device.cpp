@@ -6,6 +6,7 @@
 
 #include "mx/Dataflow/Device.h"
 
+#include "mx/Support/Files.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Support/FileSystem.h"
@@ -13,8 +14,6 @@
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Threading.h"
-
-#include <dlfcn.h>
 
 using namespace mlir;
 using namespace mlir::mx::dataflow;
@@ -289,10 +288,7 @@ static std::string findStructuralMistake(StringRef text) {
 }
 
 std::string Device::getInstalledFolder() {
-  Dl_info library;
-  dladdr(reinterpret_cast<void *>(&Device::getInstalledFolder), &library);
-  return (llvm::sys::path::parent_path(library.dli_fname) + "/mx/devices")
-      .str();
+  return mx::getInstalledPath("mx/devices");
 }
 
 /// Returns the path that a value of `--device` stands for.

@@ -1,2 +1,2 @@
-mx_add_component(MxDriver CommandLine.cpp Compiler.cpp Specialize.cpp States.cpp
+mx_add_component(MxDriver CommandLine.cpp Compiler.cpp Libraries.cpp Specialize.cpp States.cpp
                  Tool.cpp)

@@ -51,7 +51,7 @@ llvm::Expected<CompileOptions> CompileFlags::getOptions() const {
   else if (StringRef preferred = std::getenv("MX_TARGET"); !preferred.empty())
     options.lowering.target = preferred;
   if (llvm::Error error =
-          Processor::lookup(options.lowering.target).takeError())
+          Processor::lookupAll(options.lowering.target).takeError())
     return error;
   options.lowering.backend = backend;
   options.lowering.intermediates = intermediates;

@@ -75,8 +75,10 @@ struct CompileFlags {
   llvm::cl::opt<std::string> target{
       "target", Value("processor"), compiling,
       Description(
-          "host, sse2, avx2, avx512, avx512-vnni, avx512-bf16, neon or "
-          "neon-dot; $MX_TARGET by default, or else the file's own, or host")};
+          "host, sse2, avx2, avx512, avx512-vnni, avx512-bf16, neon, neon-dot, "
+          "several of those with commas, wasm32, cortex-m4, cortex-m7 or "
+          "cortex-m33; $MX_TARGET by default, or else the file's own, or "
+          "host")};
   llvm::cl::opt<Backend> backend{
       "backend", llvm::cl::init(Backend::Halide), compiling,
       Description("How to generate code"),

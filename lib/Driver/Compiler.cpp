@@ -7,6 +7,7 @@
 #include "mx/Driver/Compiler.h"
 
 #include "Signature.h"
+#include "Stages.h"
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Dialect/Linalg/Passes.h"
 #include "mlir/Parser/Parser.h"
@@ -134,9 +135,9 @@ void mx::buildStage(PassManager &pm, Stage stage,
   runPipelineHooks(pm, stage);
 }
 
-static LogicalResult runStages(ModuleOp module, Stage first, Stage last,
-                               const CompileOptions &options,
-                               TimingScope &timing) {
+LogicalResult mx::runStages(ModuleOp module, Stage first, Stage last,
+                            const CompileOptions &options,
+                            TimingScope &timing) {
   auto pm = PassManager::on<ModuleOp>(module.getContext());
   // This fails only in a program that has not registered MLIR's flags.
   (void)applyPassManagerCLOptions(pm);
@@ -181,100 +182,4 @@ LogicalResult mx::lowerModel(ModuleOp module, Stage last,
   return success(
       succeeded(lowerModel(module, Stage::Partitioned, options, timing)) &&
       succeeded(lowerSteps(module, last, options, timing)));
-}
-
-/// Turns generated code into the file of a model that carries its runtime.
-static llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
-emitCode(llvm::Module &code, const ModelInterface &interface,
-         const ModelInfo &info, const Processor &processor, CodeKind kind,
-         const dataflow::LoadedDevice &device, TimingScope &timing) {
-  llvm::Expected<llvm::GlobalVariable *> program =
-      addProgram(code, interface, info, processor);
-  if (!program)
-    return program.takeError();
-  SmallVector<std::string> exports = {info.getEntryName()};
-  if (kind == CodeKind::SharedLibrary && exports.front() != MX_ENTRY_NAME)
-    exports.push_back(MX_ENTRY_NAME);
-  for (StringRef name : exports)
-    addEntry(**program, name);
-  if (llvm::Error error = linkRuntime(code, exports))
-    return error;
-
-  if (kind == CodeKind::LlvmIr) {
-    SmallString<0> text;
-    llvm::raw_svector_ostream(text) << code;
-    return std::make_unique<llvm::SmallVectorMemoryBuffer>(std::move(text));
-  }
-
-  TimingScope generating = timing.nest("Generate code");
-  llvm::Expected<SmallString<0>> object = generateCode(
-      code, *createTargetMachine(processor),
-      kind == CodeKind::Assembly ? llvm::CodeGenFileType::AssemblyFile
-                                 : llvm::CodeGenFileType::ObjectFile);
-  if (!object)
-    return object.takeError();
-  generating.stop();
-
-  TimingScope linking = timing.nest("Link");
-  SmallVector<std::string> libraries;
-  if (kind != CodeKind::Assembly)
-    if (llvm::Error error =
-            linkDeviceRuntime(code, device, exports, *object, libraries))
-      return error;
-  if (kind == CodeKind::SharedLibrary)
-    return linkSharedLibrary(*object, libraries);
-  if (kind == CodeKind::Archive)
-    return createArchive(*object, info.name);
-  return std::make_unique<llvm::SmallVectorMemoryBuffer>(std::move(*object));
-}
-
-FailureOr<CompiledModel> mx::compileModel(OwningOpRef<ModuleOp> module,
-                                          StringRef name, CodeKind kind,
-                                          const CompileOptions &options,
-                                          TimingScope &timing) {
-  auto report = [loc = UnknownLoc::get(module->getContext())](llvm::Error why) {
-    return emitError(loc, llvm::toString(std::move(why)));
-  };
-  FailureOr<Processor> processor =
-      getProcessor(*module, options.lowering.target);
-  if (failed(processor))
-    return failure();
-
-  // The host pipeline takes the signature away, and each step of a partitioned
-  // model is optimised as a model of its own.
-  bool hasDevice = !options.device.empty();
-  if (failed(lowerModel(*module,
-                        hasDevice ? Stage::Partitioned : Stage::Kernels,
-                        options, timing)))
-    return failure();
-  FailureOr<ModelInterface> interface = readInterface(*module);
-  FailureOr<dataflow::LoadedDevice> device =
-      hasDevice ? dataflow::loadDevice(options.device, module->getContext())
-                : dataflow::LoadedDevice();
-  if (failed(interface) || failed(device))
-    return failure();
-
-  llvm::LLVMContext context;
-  auto translate = [&](ModuleOp source) -> std::unique_ptr<llvm::Module> {
-    if (failed(runStages(source, hasDevice ? Stage::Optimized : Stage::Host,
-                         Stage::Host, options, timing)))
-      return nullptr;
-    TimingScope translating = timing.nest("Translate to LLVM IR");
-    return translateToLLVM(source, *processor, context);
-  };
-  ModelInfo info{name.str(), options.threads};
-  std::unique_ptr<llvm::Module> code =
-      hasDevice
-          ? translatePartition(*module, *device, info, *processor,
-                               options.lowering.profile, context, translate)
-          : translate(*module);
-  if (!code)
-    return failure();
-
-  auto file =
-      emitCode(*code, *interface, info, *processor, kind, *device, timing);
-  if (!file)
-    return report(file.takeError());
-  return CompiledModel{std::move(*file),
-                       createHeader(*interface, info, *processor)};
 }

@@ -89,6 +89,41 @@ static Processor getNeonDot() {
   return processor;
 }
 
+static Processor getWasm() {
+  // An engine maps these to the registers of a processor that it alone knows.
+  Processor processor = getSse2();
+  processor.triple = "wasm32-unknown-unknown";
+  processor.features = {"simd128"};
+  processor.halideTarget = "wasm-32-wasmrt-wasm_simd128";
+  return processor;
+}
+
+/// LLVM spreads each vector over four of the 32 scalar registers.
+static Processor getCortexM4() {
+  return {.triple = "thumbv7em-unknown-none-eabihf",
+          .tuning = "cortex-m4",
+          .features = {"dsp", "vfp4d16sp"},
+          .halideTarget = "arm-32-linux-no_neon",
+          .vectorBytes = 16,
+          .vectorRegisters = 8,
+          .l1Bytes = 16 * kKiB,
+          .l2Bytes = 1024 * kKiB};
+}
+
+static Processor getCortexM7() {
+  Processor processor = getCortexM4();
+  processor.tuning = "cortex-m7";
+  processor.features = {"dsp", "fp-armv8d16sp"};
+  return processor;
+}
+
+static Processor getCortexM33() {
+  Processor processor = getCortexM7();
+  processor.triple = "thumbv8m.main-unknown-none-eabihf";
+  processor.tuning = "cortex-m33";
+  return processor;
+}
+
 /// Each architecture's targets, from the least to the most capable.
 static constexpr std::pair<StringLiteral, Processor (*)()> kTargets[] = {
     {"sse2", getSse2},
@@ -97,7 +132,11 @@ static constexpr std::pair<StringLiteral, Processor (*)()> kTargets[] = {
     {"avx512-vnni", getAvx512Vnni},
     {"avx512-bf16", getAvx512Bf16},
     {"neon", getNeon},
-    {"neon-dot", getNeonDot}};
+    {"neon-dot", getNeonDot},
+    {"wasm32", getWasm},
+    {"cortex-m4", getCortexM4},
+    {"cortex-m7", getCortexM7},
+    {"cortex-m33", getCortexM33}};
 
 static llvm::Expected<Processor> getHost() {
   llvm::StringMap<bool> available = llvm::sys::getHostCPUFeatures();
@@ -115,6 +154,7 @@ static llvm::Expected<Processor> getHost() {
     return llvm::createStringError("mx cannot compile for this host, " +
                                    triple.str());
 
+  processor.name = "host";
   processor.tuning = llvm::sys::getHostCPUName();
   if (long bytes = sysconf(_SC_LEVEL1_DCACHE_SIZE); bytes > 0)
     processor.l1Bytes = bytes;
@@ -127,11 +167,40 @@ llvm::Expected<Processor> Processor::lookup(StringRef name) {
   if (name.empty() || name == "host")
     return getHost();
   for (auto [known, describe] : kTargets)
-    if (name == known)
-      return describe();
+    if (name == known) {
+      Processor processor = describe();
+      processor.name = name;
+      return processor;
+    }
+  if (name.contains(','))
+    return llvm::createStringError("only a library holds several targets, so "
+                                   "this needs one of " +
+                                   name);
   return llvm::createStringError(
       "unknown target '" + name + "'; expected one of host, " +
       llvm::join(llvm::make_first_range(kTargets), ", "));
+}
+
+llvm::Expected<SmallVector<Processor, 1>>
+Processor::lookupAll(StringRef names) {
+  SmallVector<Processor, 1> all;
+  for (StringRef name : llvm::split(names, ',')) {
+    if (name.trim().empty() && names.contains(','))
+      return llvm::createStringError("the targets '" + names + "' have a gap");
+    Processor processor;
+    if (llvm::Error error = lookup(name.trim()).moveInto(processor))
+      return error;
+    if (llvm::is_contained(llvm::map_range(all, std::mem_fn(&Processor::name)),
+                           processor.name))
+      return llvm::createStringError("the targets '" + names + "' have " +
+                                     processor.name + " twice");
+    all.push_back(std::move(processor));
+  }
+  llvm::sort(all, [](const Processor &a, const Processor &b) {
+    return std::pair(a.features.size(), a.name) <
+           std::pair(b.features.size(), b.name);
+  });
+  return all;
 }
 
 FailureOr<Processor> mx::lookupProcessor(StringRef name, Location loc) {
@@ -141,13 +210,30 @@ FailureOr<Processor> mx::lookupProcessor(StringRef name, Location loc) {
   return std::move(*processor);
 }
 
-FailureOr<Processor> mx::getProcessor(Operation *op, StringRef override) {
+/// Returns what `lookup` finds for the target of `op`, or for `override`.
+template <typename T>
+static FailureOr<T> findTarget(Operation *op, StringRef override,
+                               llvm::Expected<T> (*lookup)(StringRef)) {
   auto module =
       isa<ModuleOp>(op) ? cast<ModuleOp>(op) : op->getParentOfType<ModuleOp>();
-  Attribute target = module ? module->getAttr(kTargetAttr) : nullptr;
-  if (!target || !override.empty())
-    return lookupProcessor(override, op->getLoc());
-  if (auto name = dyn_cast<StringAttr>(target))
-    return lookupProcessor(name, module.getLoc());
-  return emitError(module.getLoc()) << kTargetAttr << " must be a string";
+  if (Attribute target = module ? module->getAttr(kTargetAttr) : nullptr;
+      target && override.empty()) {
+    if (!isa<StringAttr>(target))
+      return emitError(module.getLoc()) << kTargetAttr << " must be a string";
+    override = cast<StringAttr>(target);
+    op = module;
+  }
+  llvm::Expected<T> found = lookup(override);
+  if (!found)
+    return emitError(op->getLoc(), llvm::toString(found.takeError()));
+  return std::move(*found);
+}
+
+FailureOr<Processor> mx::getProcessor(Operation *op, StringRef override) {
+  return findTarget(op, override, Processor::lookup);
+}
+
+FailureOr<SmallVector<Processor, 1>> mx::getProcessors(ModuleOp module,
+                                                       StringRef override) {
+  return findTarget(module, override, Processor::lookupAll);
 }

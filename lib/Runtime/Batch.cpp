@@ -55,7 +55,7 @@ private:
   /// The first stream of the group.
   size_t first = 0;
   /// A copy of each default for each stream of a group.
-  Scratch defaults;
+  Scratch defaults{context.memory};
   /// The output that was not of one shape for all streams, or null.
   const char *unevenOutput = nullptr;
 };
@@ -243,8 +243,7 @@ mx_status Batch::runGroup(size_t members) {
 mx_status Batch::run(mx_tensor *outputs) {
   if (checkStreams() != MX_OK)
     return context.status;
-  if (!tables.allocate(context.getProgram()) ||
-      !context.joined.allocate(context.getProgram()))
+  if (!tables.allocate(context) || !context.joined.allocate(context))
     return context.fail(MX_OUT_OF_MEMORY, "cannot allocate a batch");
   for (size_t index = 0; index < model.input_count; ++index)
     if (bindInput(index) != MX_OK)

@@ -5,7 +5,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "Context.h"
-#include "Machine.h"
 
 using namespace mxrt;
 
@@ -47,6 +46,18 @@ void mxrt::bindPresences(Context &context, const mx_tensor *inputs,
   }
 }
 
+/// A state that decays would otherwise stay denormal, and slow every call.
+static void flushDenormals(const Context &context) {
+  for (size_t index = 0; index < context.model->state_count; ++index) {
+    State state = context.getState(index);
+    auto *values = static_cast<float *>(state.next.back.data);
+    size_t count =
+        state.port.type == MX_FLOAT32 ? state.next.bytes / sizeof(float) : 0;
+    for (size_t at = 0; at < count; ++at)
+      values[at] = __builtin_fabsf(values[at]) < __FLT_MIN__ ? 0 : values[at];
+  }
+}
+
 mx_status Context::invoke(uint64_t size) {
   callerFloatMode = getFloatMode();
   setFloatMode(kModelFloatMode);
@@ -56,6 +67,8 @@ mx_status Context::invoke(uint64_t size) {
   if (hasFailed)
     return status;
   pool.endCall();
+  if (!kFlushesDenormals)
+    flushDenormals(*this);
   return MX_OK;
 }
 
@@ -266,7 +279,7 @@ void *mxrt_output(mxrt_frame *frame, int64_t index, const int64_t *shape) {
 }
 
 void *mxrt_reserve(mxrt_frame *frame, int64_t slot, int64_t bytes) {
-  void *data = frame->slots[slot].reserve(bytes);
+  void *data = frame->slots[slot].reserve(frame->memory, bytes);
   if (data)
     return data;
   if (bytes < 0)
@@ -324,12 +337,12 @@ void mxrt_profile_end(mxrt_frame *frame, int64_t site, const char *label,
                       int64_t flops) {
   int64_t elapsed = getNanoseconds() - frame->profileBegin;
   if (size_t(site) >= frame->profileCount) {
-    auto *grown = allocateZeroed<mx_kernel_profile>(site + 1);
+    auto *grown = frame->memory.allocateZeroed<mx_kernel_profile>(site + 1);
     if (!grown)
       return;
     for (size_t index = 0; index < frame->profileCount; ++index)
       grown[index] = frame->profile[index];
-    free(frame->profile);
+    frame->memory.free(frame->profile);
     frame->profile = grown;
     frame->profileCount = site + 1;
   }

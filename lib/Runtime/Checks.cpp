@@ -6,13 +6,57 @@
 
 #include "Context.h"
 
+#include <stdarg.h>
+
 using namespace mxrt;
+
+/// Writes as much as fits before `end`, and returns where its null is. It knows
+/// the formats that the runtime uses, since a C library's would need a heap.
+static char *print(char *next, const char *end, const char *format,
+                   va_list values) {
+  auto put = [&](char c) {
+    if (next + 1 < end)
+      *next++ = c;
+  };
+  for (; *format; ++format) {
+    if (*format != '%') {
+      put(*format);
+      continue;
+    }
+    size_t limit = SIZE_MAX;
+    if (*++format == '.')
+      for (limit = 0; *++format <= '9';)
+        limit = limit * 10 + (*format - '0');
+    if (*format == 's') {
+      for (const char *text = va_arg(values, const char *); *text && limit--;)
+        put(*text++);
+      continue;
+    }
+    uint64_t number = *format == 'l'   ? va_arg(values, long long)
+                      : *format == 'z' ? int64_t(va_arg(values, size_t))
+                      : *format == 'u' ? int64_t(va_arg(values, unsigned))
+                                       : va_arg(values, int);
+    while (*format != 'd' && *format != 'u')
+      ++format;
+    if (*format == 'd' && int64_t(number) < 0) {
+      put('-');
+      number = -number;
+    }
+    uint64_t power = 1;
+    while (number / power >= 10)
+      power *= 10;
+    for (; power; power /= 10)
+      put(char('0' + number / power % 10));
+  }
+  *next = 0;
+  return next;
+}
 
 mx_status Context::fail(mx_status cause, const char *format, ...) {
   FailureLock lock(*this);
   va_list values;
   va_start(values, format);
-  vsnprintf(message, sizeof(message), format, values);
+  print(message, message + sizeof(message), format, values);
   va_end(values);
   error = message;
   return status = cause;
@@ -23,7 +67,7 @@ namespace {
 struct ShapeText {
   [[gnu::cold]] ShapeText(const int64_t *shape, int32_t rank, bool isPattern) {
     append("[");
-    for (int32_t dim = 0; dim < rank && length < sizeof(text); ++dim) {
+    for (int32_t dim = 0; dim < rank && length + 1 < sizeof(text); ++dim) {
       if (isPattern && shape[dim] == MX_DYNAMIC)
         append("%s?", dim ? ", " : "");
       else
@@ -35,8 +79,7 @@ struct ShapeText {
   [[gnu::format(printf, 2, 3)]] void append(const char *format, ...) {
     va_list values;
     va_start(values, format);
-    if (length < sizeof(text))
-      length += vsnprintf(text + length, sizeof(text) - length, format, values);
+    length = print(text + length, text + sizeof(text), format, values) - text;
     va_end(values);
   }
 
@@ -69,7 +112,7 @@ mx_status Context::checkShape(const char *role, const mx_port &port,
                 port.name);
 
   bool fits = tensor.rank == port.rank, overflows = false, isEmpty = false;
-  int64_t product = mx_get_type_bytes(port.type);
+  ptrdiff_t product = mx_get_type_bytes(port.type);
   for (int32_t dim = 0; fits && dim < port.rank; ++dim) {
     int64_t size = tensor.shape[dim];
     fits =

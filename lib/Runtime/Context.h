@@ -7,30 +7,11 @@
 #ifndef MX_LIB_RUNTIME_CONTEXT_H
 #define MX_LIB_RUNTIME_CONTEXT_H
 
-#include "Libc.h"
+#include "Memory.h"
 #include "ThreadPool.h"
 #include "mx/Runtime/Program.h"
 
 namespace mxrt {
-
-/// Aligned memory that only grows, and loses its contents when it does.
-struct Buffer {
-  void *data;
-  size_t capacity;
-
-  /// Returns null if there is not enough memory.
-  void *reserve(size_t bytes) {
-    return data && bytes <= capacity ? data : grow(bytes);
-  }
-  void *grow(size_t bytes);
-};
-
-/// Memory that is freed at the end of its scope.
-struct Scratch : Buffer {
-  Scratch() : Buffer() {}
-  Scratch(const Scratch &) = delete;
-  ~Scratch() { free(data); }
-};
 
 /// A tensor whose shape the context owns. Its elements may lie anywhere.
 struct View {
@@ -94,8 +75,8 @@ struct State {
 /// `Program::resultPorts`. Zeroed, it is empty.
 struct Tables {
   /// Each shape has room for one more size before it.
-  bool allocate(const Program &program);
-  void release(const mx_model &model);
+  bool allocate(const mxrt_frame &context);
+  void release(const mxrt_frame &context);
 
   View *arguments;
   Result *results;
@@ -131,6 +112,8 @@ struct mxrt_frame : mx_context, mxrt::Tables {
 
   /// Runs the model on its arguments. `size` tells like calls from others.
   mx_status invoke(uint64_t size);
+
+  mxrt::Memory memory;
 
   /// Whether the last call left every shape and buffer as the next will need
   /// them, so that it has only addresses to exchange.
@@ -170,13 +153,16 @@ struct mxrt_frame : mx_context, mxrt::Tables {
 namespace mxrt {
 
 using Context = mxrt_frame;
+static_assert(sizeof(Context) <= kMaxContextBytes &&
+              sizeof(Result) <= kMaxViewBytes &&
+              sizeof(Buffer) <= kMaxBufferBytes);
 
 /// Held while a failure is recorded, since two threads may fail at once.
 class FailureLock {
 public:
   explicit FailureLock(Context &context) : flag(context.isFailureLocked) {
     while (__atomic_test_and_set(&flag, __ATOMIC_ACQUIRE))
-      sched_yield();
+      yieldThread();
   }
   FailureLock(const FailureLock &) = delete;
   ~FailureLock() { __atomic_clear(&flag, __ATOMIC_RELEASE); }
@@ -209,7 +195,7 @@ void bindPresences(Context &context, const mx_tensor *inputs, size_t inputCount,
 
 /// Returns memory for a value of `port`, or records a failure.
 void *reserveFor(Context &context, const mx_port &port, Buffer &buffer,
-                 size_t bytes, size_t count = 1);
+                 uint64_t bytes, uint64_t count = 1);
 
 } // namespace mxrt
 

@@ -54,7 +54,7 @@ private:
   const mx_model &model;
   size_t clock;
   /// It holds `chunks`, `words` and then the chunks' elements.
-  Scratch memory;
+  Scratch memory{context.memory};
   mx_tensor *chunks;
   int64_t *words;
   /// The word of the clock for the next port with a timeline.
@@ -74,7 +74,7 @@ mx_status Ending::allocate() {
   for (size_t index = 0; index < model.input_count; ++index)
     bytes += getChunkBytes(index);
   auto *base = static_cast<char *>(memory.reserve(bytes));
-  if (!base || !context.joined.allocate(context.getProgram()))
+  if (!base || !context.joined.allocate(context))
     return context.fail(MX_OUT_OF_MEMORY, "cannot allocate the last chunk");
   __builtin_memset(base, 0, bytes);
   chunks = reinterpret_cast<mx_tensor *>(base);
@@ -132,10 +132,11 @@ mx_status Ending::sizeOutputs(const mx_tensor *outputs) {
       int64_t left = readClock()[nextWord++];
       whole.shape[timeline->axis] = left > 0 ? left : 0;
     }
-    mx_tensor described = whole.describe(port);
-    whole.data =
-        reserveFor(context, port, whole.back, mx_get_type_bytes(port.type),
-                   mx_count_elements(&described));
+    // With room for the longest end at once, an arena is left with no holes.
+    int64_t rounds = readClock()[ClockRounds],
+            most = context.getProgram().flushCalls;
+    whole.data = reserveFor(context, port, whole.back, whole.staticBytes,
+                            rounds > most ? rounds : most);
     if (!whole.data)
       return context.status;
   }
@@ -208,7 +209,7 @@ mx_status mxrt::flush(mx_context *handle, const mx_tensor *inputs,
                           outputs ? outputCount : 0) != MX_OK)
     return context.status;
 
-  Scratch saved;
+  Scratch saved(context.memory);
   size_t bytes = saveState(handle, nullptr, 0);
   if (!saved.reserve(bytes))
     return context.fail(MX_OUT_OF_MEMORY,

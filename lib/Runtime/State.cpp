@@ -36,7 +36,7 @@ mx_status mxrt::initializeState(Context &context, size_t index,
   if (mx_get_type_bytes(state.port.type) == sizeof(uint64_t) &&
       mx_is_generator(&state.port))
     static_cast<uint64_t *>(data)[MX_GENERATOR_ENTROPY] =
-        getNanoseconds() + (uint64_t(getpid()) << 40) +
+        getNanoseconds() + (uint64_t(getProcessId()) << 40) +
         (reinterpret_cast<uintptr_t>(&context) << 20);
   state.commit();
   // The stream has not begun until this call succeeds.

@@ -6,8 +6,6 @@
 
 #include "ThreadPool.h"
 
-#include "Machine.h"
-
 using namespace mxrt;
 
 /// How long a waiting thread keeps its core to itself, and how long an idle
@@ -43,7 +41,7 @@ public:
     begin = begin ? begin : now;
     waited = now - begin;
     if (waited > kSpinNanoseconds)
-      sched_yield();
+      yieldThread();
     return waited;
   }
 
@@ -62,8 +60,7 @@ struct ThreadPool::Worker {
   alignas(2 * kCacheLine) uint32_t phase;
   Share share;
 
-  alignas(2 * kCacheLine) uint32_t isAsleep;
-  ThreadId thread;
+  alignas(2 * kCacheLine) Thread thread;
 
   uint32_t getPhase() const {
     return __atomic_load_n(&phase, __ATOMIC_ACQUIRE);
@@ -76,17 +73,15 @@ struct ThreadPool::Worker {
   }
 
   void sleep() {
-    constexpr int kFutexWait = 128;
-    __atomic_store_n(&isAsleep, 1, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&thread.isAsleep, 1, __ATOMIC_SEQ_CST);
     if (__atomic_load_n(&phase, __ATOMIC_SEQ_CST) == Idle)
-      syscall(kFutexCall, &isAsleep, kFutexWait, 1, nullptr);
-    __atomic_store_n(&isAsleep, 0, __ATOMIC_RELAXED);
+      thread.sleep();
+    __atomic_store_n(&thread.isAsleep, 0, __ATOMIC_RELAXED);
   }
 
   void wake() {
-    constexpr int kFutexWake = 129;
-    __atomic_store_n(&isAsleep, 0, __ATOMIC_SEQ_CST);
-    syscall(kFutexCall, &isAsleep, kFutexWake, 1);
+    __atomic_store_n(&thread.isAsleep, 0, __ATOMIC_SEQ_CST);
+    thread.wake();
   }
 
   /// There is no fence here, so a worker that is just falling asleep may miss
@@ -94,7 +89,7 @@ struct ThreadPool::Worker {
   void post(const Share &next) {
     share = next;
     __atomic_store_n(&phase, Posted, __ATOMIC_RELEASE);
-    if (__atomic_load_n(&isAsleep, __ATOMIC_RELAXED))
+    if (__atomic_load_n(&thread.isAsleep, __ATOMIC_RELAXED))
       wake();
   }
 
@@ -126,52 +121,34 @@ struct ThreadPool::Worker {
   }
 };
 
-/// Returns the number of processors that this thread may run on.
-static int64_t countProcessors() {
-  uint64_t mask[128] = {};
-  if (syscall(kGetAffinityCall, 0, sizeof(mask), mask) < 0)
-    return INT64_MAX;
-  int64_t count = 0;
-  for (uint64_t word : mask)
-    count += __builtin_popcountll(word);
-  return count;
-}
-
 void ThreadPool::start() {
   stop();
-  owner = getpid();
+  owner = getProcessId();
   int64_t processors = countProcessors();
   int64_t wanted = (threads < processors ? threads : processors) - 1;
-  workers = allocateZeroed<Worker>(wanted);
+  workers = memory->allocateZeroed<Worker>(wanted);
   if (!workers)
     return;
 
-  // Workers inherit a mask that leaves signals to the program's own threads.
-  constexpr int kSetMask = 2;
-  SignalSet all, previous;
-  sigfillset(&all);
-  pthread_sigmask(kSetMask, &all, &previous);
-  auto serve = [](void *worker) -> void * {
-    static_cast<Worker *>(worker)->serve();
-    return nullptr;
-  };
-  while (workerCount < wanted &&
-         !pthread_create(&workers[workerCount].thread, nullptr, serve,
-                         &workers[workerCount]))
-    ++workerCount;
-  pthread_sigmask(kSetMask, &previous, nullptr);
+  for (; workerCount < wanted; ++workerCount) {
+    Thread &thread = workers[workerCount].thread;
+    thread.main = [](void *worker) { static_cast<Worker *>(worker)->serve(); };
+    thread.argument = &workers[workerCount];
+    if (!thread.start())
+      return;
+  }
 }
 
 void ThreadPool::stop() {
   // The child of a fork has its parent's records, but none of its threads.
-  if (workerCount && owner == getpid()) {
+  if (workerCount && owner == getProcessId()) {
     for (Worker *worker = workers; worker != workers + workerCount; ++worker) {
       __atomic_store_n(&worker->phase, Worker::Stopped, __ATOMIC_SEQ_CST);
       worker->wake();
-      pthread_join(worker->thread, nullptr);
+      worker->thread.join();
     }
   }
-  free(workers);
+  memory->free(workers);
   workers = nullptr;
   workerCount = owner = 0;
 }
@@ -206,7 +183,7 @@ void ThreadPool::forkAndJoin(mxrt_task task, void *closure, int64_t parts) {
 
   if (takeovers >= kTakeoversPerCheck) {
     takeovers = 0;
-    if (owner != getpid())
+    if (owner != getProcessId())
       start();
   }
 }

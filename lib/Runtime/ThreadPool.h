@@ -8,6 +8,7 @@
 #define MX_LIB_RUNTIME_THREADPOOL_H
 
 #include "Governor.h"
+#include "Memory.h"
 #include "mx/Runtime/Abi.h"
 
 namespace mxrt {
@@ -17,11 +18,14 @@ namespace mxrt {
 /// worker to begin: it does that worker's share itself. So a busy machine, a
 /// thread that cannot be created and the child of a `fork` only lose speed.
 ///
-/// A zeroed pool is valid, and has no workers.
+/// A pool starts zeroed, and has no workers.
 class ThreadPool {
 public:
-  /// Sets the most parts that a job is cut into.
-  void setThreads(int64_t count) { threads = count; }
+  /// Sets the most parts that a job is cut into, and where workers are kept.
+  void setThreads(int64_t count, const Memory &source) {
+    threads = count;
+    memory = &source;
+  }
   int64_t getThreads() const { return threads; }
 
   /// Bracket a call of the model, whose jobs may then all be left to the caller
@@ -32,7 +36,7 @@ public:
 
   /// Implements `mxrt_parallel`.
   void run(mxrt_task task, void *closure, int64_t limit) {
-    if (threads <= 1 || limit <= 1 || isBusy)
+    if (!kHasThreads || threads <= 1 || limit <= 1 || isBusy)
       return task(closure, 0, 1);
     forkAndJoin(task, closure, limit < threads ? limit : threads);
   }
@@ -50,6 +54,7 @@ private:
   void forkAndJoin(mxrt_task task, void *closure, int64_t parts);
 
   int64_t threads;
+  const Memory *memory;
   Worker *workers;
   int64_t workerCount;
   /// The process in which the workers run, or 0 before they are started.

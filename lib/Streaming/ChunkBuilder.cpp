@@ -495,6 +495,9 @@ Value ChunkBuilder::buildTail(OpFoldResult length, int64_t frames,
       b, arith::AddIOp::create(b, tail, buildIndex(b, frames - 1)),
       buildIndex(b, frames));
   rounds = arith::MaxSIOp::create(b, rounds, calls);
+  mostRounds = std::max(
+      mostRounds, 1 + llvm::divideCeilSigned(
+                          lengths.getLine(length)->intercept + delay, frames));
   return tail;
 }
 
@@ -552,6 +555,7 @@ void ChunkBuilder::finish(ArrayRef<Value> outputs) {
   auto freeze = [&](const NamedAttrList &list) {
     return list.getDictionary(b.getContext());
   };
+  (*function)->setAttr(kFlushCallsAttr, b.getI64IntegerAttr(mostRounds));
   function->setAllArgAttrs(llvm::map_to_vector(argumentAttributes, freeze));
   function->setAllResultAttrs(llvm::map_to_vector(resultAttributes, freeze));
 }

@@ -170,8 +170,9 @@ private:
   int64_t leastDelay = kAlways;
   bool hasFailed = false;
 
-  /// The calls that the end of the stream takes.
+  /// The calls that the end of the stream takes, and the most that it can.
   Value rounds;
+  int64_t mostRounds = 1;
   SmallVector<NamedAttrList> argumentAttributes, resultAttributes;
   llvm::MapVector<BlockArgument, Value> states;
 };

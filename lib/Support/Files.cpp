@@ -10,8 +10,11 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
 #include "llvm/Support/Program.h"
 #include "llvm/Support/raw_ostream.h"
+
+#include <dlfcn.h>
 
 using namespace mlir;
 using namespace mlir::mx;
@@ -91,8 +94,16 @@ std::string TemporaryDirectory::getPath(StringRef name) const {
   return (path + "/" + name).str();
 }
 
+std::string mx::getInstalledPath(StringRef relative) {
+  Dl_info library;
+  dladdr(reinterpret_cast<void *>(&getInstalledPath), &library);
+  return (llvm::sys::path::parent_path(library.dli_fname) + "/" + relative)
+      .str();
+}
+
 llvm::Error mx::runLlvmTool(StringRef name, ArrayRef<StringRef> arguments) {
-  auto program = llvm::sys::findProgramByName(name, {MX_LLVM_TOOLS_DIR});
+  auto program = llvm::sys::findProgramByName(
+      name, {getInstalledPath("../libexec"), MX_LLVM_TOOLS_DIR});
   if (!program)
     program = llvm::sys::findProgramByName(name);
   if (!program)

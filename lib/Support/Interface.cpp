@@ -242,6 +242,8 @@ FailureOr<ModelInterface> mx::readInterface(ModuleOp module) {
   func::FuncOp function = *entry;
   Location loc = function.getLoc();
   ModelInterface interface;
+  if (auto calls = function->getAttrOfType<IntegerAttr>(kFlushCallsAttr))
+    interface.flushCalls = calls.getValue().getLimitedValue(INT32_MAX);
 
   SmallVector<unsigned> stateArguments;
   llvm::StringMap<int64_t> stateOfResult;

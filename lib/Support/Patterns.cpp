@@ -11,18 +11,8 @@
 #include "mx/Support/Files.h"
 #include "llvm/Support/Path.h"
 
-#include <dlfcn.h>
-
 using namespace mlir;
 using namespace mlir::mx;
-
-/// Returns the folder of mx's headers, which lies beside that of libMx.
-static std::string getIncludeDirectory() {
-  Dl_info library;
-  dladdr(reinterpret_cast<void *>(&getIncludeDirectory), &library);
-  return (llvm::sys::path::parent_path(library.dli_fname) + "/../include")
-      .str();
-}
 
 static llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
 compilePdll(StringRef path) {
@@ -33,8 +23,8 @@ compilePdll(StringRef path) {
   StringRef folder = llvm::sys::path::parent_path(path);
   if (llvm::Error error = runLlvmTool(
           "mlir-pdll", {"-x=mlir", "-I", folder.empty() ? "." : folder, "-I",
-                        getIncludeDirectory(), "-I", MX_MLIR_INCLUDE_DIR, "-o",
-                        output, "--", path}))
+                        getInstalledPath("../include"), "-I",
+                        MX_MLIR_INCLUDE_DIR, "-o", output, "--", path}))
     return llvm::createFileError(path, std::move(error));
   return readFile(output);
 }

@@ -20,7 +20,7 @@ struct SetTarget final : mx::impl::SetTargetBase<SetTarget> {
   using Base::Base;
 
   void runOnOperation() override {
-    if (failed(getProcessor(getOperation(), target)))
+    if (failed(getProcessors(getOperation(), target)))
       return signalPassFailure();
     if (!target.empty())
       getOperation()->setAttr(kTargetAttr,

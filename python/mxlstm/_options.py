@@ -26,7 +26,10 @@ class Options(TypedDict, total=False):
     #: The initializers that a call may override, beside those that the file offers.
     overridable: Sequence[str] | None
     threads: int | None
+    #: A processor, or several with commas between them.
     target: str | None
+    #: The system that `compile` writes a library for.
+    os: Literal["linux", "windows", "macos"] | None
     backend: Literal["halide", "loops"] | None
     mode: Literal["primal", "tangent", "adjoint", "forward", "backward"] | None
     #: The inputs and weights to differentiate by, as names or wildcards.
@@ -85,6 +88,7 @@ _FLAGS: dict[str, Callable[[Any], list[str]]] = {
     "overridable": lambda v: [f"--overridable={name}" for name in _listed(v)],
     "threads": lambda v: [f"--threads={v}"] if v != 1 else [],
     "target": lambda v: [f"--target={v}"],
+    "os": lambda v: [f"--os={v}"],
     "backend": lambda v: [f"--backend={v}"],
     "mode": lambda v: [f"--mode={v}"] if v != "primal" else [],
     "wrt": lambda v: [f"--wrt={name}" for name in _listed(v)],

@@ -1,6 +1,9 @@
+// DEFINE: %{platform} = %S/../../lib/Runtime/Platforms/Posix.cpp \
+// DEFINE:   %S/../../lib/Runtime/Platforms/Linux.cpp \
+// DEFINE:   %S/../../lib/Runtime/Platforms/%{processor}.cpp
 // DEFINE: %{build} = clang++ -std=c++20 -O1 -I%S/../../include \
 // DEFINE:   -I%S/../../lib/Runtime %s %S/../../lib/Runtime/Governor.cpp \
-// DEFINE:   %S/../../lib/Runtime/ThreadPool.cpp -o %t
+// DEFINE:   %S/../../lib/Runtime/ThreadPool.cpp %{platform} -o %t
 // RUN: %{build} && %t fork
 // RUN: %{build} -fsanitize=thread && %t
 
@@ -13,6 +16,8 @@
 #include <unistd.h>
 
 using mxrt::ThreadPool;
+
+static const mxrt::Memory kMemory = {mxrt::kSystemMemory};
 
 namespace {
 struct Job {
@@ -103,7 +108,7 @@ static void checkOversubscribed(ThreadPool &pool, int64_t threads) {
 /// Whole loops are taken unless sharing each kernel keeps more threads busy.
 static void checkChoice() {
   ThreadPool pool = {};
-  pool.setThreads(4);
+  pool.setThreads(4, kMemory);
   EXPECT(pool.chooseParts(/*pieces=*/2, /*limit=*/9, /*rival=*/2) == 2);
   EXPECT(pool.chooseParts(/*pieces=*/2, /*limit=*/9, /*rival=*/3) == 1);
   EXPECT(pool.chooseParts(/*pieces=*/8, /*limit=*/9, /*rival=*/9) == 4);
@@ -116,7 +121,7 @@ int main(int argc, char **) {
   checkChoice();
   for (int64_t threads : {1, 2, 5}) {
     ThreadPool pool = {};
-    pool.setThreads(threads);
+    pool.setThreads(threads, kMemory);
     checkParts(pool, threads, 20000);
     if (threads > 1 && hasSeveralProcessors()) {
       checkWorkerSleeps(pool);

@@ -25,6 +25,7 @@
 // RUN: llvm-readelf --needed-libs %t/scale.so | FileCheck %s -check-prefix=LIBS
 // LIBS:      NeededLibraries [
 // LIBS-NEXT:   libc.so.6
+// LIBS-NEXT:   libpthread.so.0
 // LIBS-NEXT: ]
 
 #include "Inputs/expect.h"

@@ -25,7 +25,12 @@ static cl::opt<std::string> inputPath(cl::Positional, cl::Required,
                                       cl::desc("<model.onnx or model.mlir>"));
 static cl::opt<std::string>
     outputPath("o", cl::value_desc("file"), cl::cat(getToolCategory()),
-               cl::desc("The .so or .a to write, with a .h beside it"));
+               cl::desc("The library to write, with a .h or a .mjs beside it"));
+static cl::opt<System> targetSystem(
+    "os", cl::cat(getToolCategory()), cl::desc("The system to compile for"),
+    cl::values(clEnumValN(System::Linux, "linux", "A .so or .a; the default"),
+               clEnumValN(System::Windows, "windows", "A .dll, .lib or .a"),
+               clEnumValN(System::MacOS, "macos", "A .dylib or .a")));
 static cl::opt<std::string>
     modelName("name", cl::value_desc("NAME"), cl::cat(getToolCategory()),
               cl::desc("Export NAME_model; the output's stem by default"));
@@ -62,13 +67,15 @@ static std::string makeIdentifier(StringRef text) {
 static FailureOr<CodeKind> getCodeKind(const Invocation &invocation) {
   if (emit != EmitLibrary)
     return emit == EmitAssembly ? CodeKind::Assembly : CodeKind::LlvmIr;
-  StringRef extension = llvm::sys::path::extension(outputPath);
-  if (extension.equals_insensitive(".so"))
+  std::string extension = llvm::sys::path::extension(outputPath).lower();
+  if (llvm::is_contained({".so", ".dll", ".dylib", ".wasm"}, extension))
     return CodeKind::SharedLibrary;
-  if (extension.equals_insensitive(".a"))
+  if (extension == ".a" ||
+      (extension == ".lib" && targetSystem == System::Windows))
     return CodeKind::Archive;
   return invocation.emitError()
-         << "expected -o with a file that ends in .so or .a, or else --emit";
+         << "expected -o with a file that ends in .so or .a, or for another "
+            "platform .dll, .lib, .dylib or .wasm; or else --emit";
 }
 
 static FailureOr<std::string> runTuner(Invocation &invocation,
@@ -109,6 +116,10 @@ static LogicalResult compile(Invocation &invocation) {
   if (failed(tuning))
     return failure();
 
+  if (targetSystem.getNumOccurrences())
+    invocation.options.system = targetSystem;
+  invocation.options.fileName = llvm::sys::path::filename(path);
+
   TimingScope loading = invocation.timing.nest("Load");
   OwningOpRef<ModuleOp> module =
       loadModel(*file, &invocation.context, invocation.options);
@@ -135,8 +146,11 @@ static LogicalResult compile(Invocation &invocation) {
   SmallVector<OutputFile> files = {
       {path, model->code->getBuffer(), kind == CodeKind::SharedLibrary}};
   std::string stem = path.substr(0, path.rfind('.'));
-  if (emit == EmitLibrary)
+  if (emit == EmitLibrary && !model->header.empty())
     files.push_back({stem + ".h", model->header});
+  for (const auto &[suffix, contents] : model->companions)
+    if (emit == EmitLibrary)
+      files.push_back({stem + suffix, contents});
   if (!tuning->empty())
     files.push_back({stem + ".tuning", *tuning});
   return invocation.report(writeFiles(files));

@@ -36,7 +36,10 @@ enum class CodeKind { LlvmIr, Assembly, Archive, SharedLibrary };
 
 struct CompiledModel {
   std::unique_ptr<llvm::MemoryBuffer> code;
+  /// Empty for WebAssembly.
   std::string header;
+  /// What else belongs beside the library, by what follows its stem.
+  std::vector<std::pair<std::string, std::string>> companions = {};
 };
 
 /// Compiles a freshly loaded module. `name` is a C identifier.

@@ -13,6 +13,9 @@
 
 namespace mlir::mx {
 
+/// The system of a target that has one.
+enum class System { Linux, Windows, MacOS };
+
 /// All that `mx-compile` and `mx-run` can be told about a compilation.
 struct CompileOptions {
   OnnxImportOptions import;
@@ -37,6 +40,10 @@ struct CompileOptions {
   std::vector<std::string> streams;
   /// Whether one call can advance many streams.
   bool batchStreams = false;
+  /// Linux, if this is not set.
+  std::optional<System> system;
+  /// The name of a shared library's file, whose extension must suit the system.
+  std::string fileName;
 };
 
 } // namespace mlir::mx

@@ -7,6 +7,7 @@
 #ifndef MX_MACHINE_PROCESSOR_H
 #define MX_MACHINE_PROCESSOR_H
 
+#include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/Location.h"
 #include "llvm/Support/Error.h"
 
@@ -31,11 +32,21 @@ struct Processor {
 
   /// Looks up a value of `--target`, such as avx2. No name is the host.
   static llvm::Expected<Processor> lookup(StringRef name);
+
+  /// Looks up names with commas between them, and puts the least capable first.
+  static llvm::Expected<SmallVector<Processor, 1>> lookupAll(StringRef names);
+
+  /// Its value of `--target`.
+  std::string name = "";
 };
 
 /// On a module: the name of the processor that it is compiled for. Without it,
 /// that is the host.
 inline constexpr StringLiteral kTargetAttr = "mx.target";
+
+/// Returns the variants that `module` is compiled to, like `getProcessor`.
+FailureOr<SmallVector<Processor, 1>> getProcessors(ModuleOp module,
+                                                   StringRef override = "");
 
 /// Looks up `name`, and reports a mistake at `loc`.
 FailureOr<Processor> lookupProcessor(StringRef name, Location loc);

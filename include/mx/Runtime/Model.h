@@ -71,6 +71,10 @@ typedef enum mx_type {
   MX_FLOAT64 = 11,
   MX_UINT32 = 12,
   MX_UINT64 = 13,
+#if defined(__ARM_SIZEOF_MINIMAL_ENUM) && __ARM_SIZEOF_MINIMAL_ENUM < 4
+  /// No type. It keeps this enumeration at 32 bits on microcontrollers.
+  MX_TYPE_WIDTH = INT32_MAX,
+#endif
   MX_BFLOAT16 = 16
 } mx_type;
 
@@ -191,6 +195,14 @@ typedef struct mx_context {
 typedef void *(*mx_allocator)(void *user, size_t index, const mx_tensor *output,
                               size_t bytes);
 
+/// Where a context takes its memory. `allocate` returns null if there is none.
+/// In a context of several threads, any of them may call these.
+typedef struct mx_memory {
+  void *(*allocate)(void *user, size_t bytes, size_t alignment);
+  void (*release)(void *user, void *data);
+  void *user;
+} mx_memory;
+
 /// The functions below, for callers that cannot use inline functions.
 struct mx_functions {
   mx_status (*create_context)(const mx_model *, int32_t, mx_context **);
@@ -212,6 +224,10 @@ struct mx_functions {
                      size_t);
   mx_status (*run_streams)(mx_context *, mx_context *const *, size_t,
                            const mx_tensor *, size_t, mx_tensor *, size_t);
+  mx_status (*create_context_with)(const mx_model *, int32_t, const mx_memory *,
+                                   mx_context **);
+  mx_status (*create_context_in)(const mx_model *, void *, size_t,
+                                 mx_context **);
 };
 
 //===----------------------------------------------------------------------===//
@@ -224,6 +240,26 @@ static inline mx_status mx_create_context(const mx_model *model,
                                           int32_t threads,
                                           mx_context **context) {
   return model->functions->create_context(model, threads, context);
+}
+
+/// The same, for a context that takes all its memory from `memory`.
+static inline mx_status mx_create_context_with(const mx_model *model,
+                                               int32_t threads,
+                                               const mx_memory *memory,
+                                               mx_context **context) {
+  return model->version >= 2 ? model->functions->create_context_with(
+                                   model, threads, memory, context)
+                             : MX_INVALID_ARGUMENT;
+}
+
+/// Creates a context of one thread that lives in `arena`, and uses no heap. If
+/// a model's sizes are static, its header gives enough `bytes`.
+static inline mx_status mx_create_context_in(const mx_model *model, void *arena,
+                                             size_t bytes,
+                                             mx_context **context) {
+  return model->version >= 2
+             ? model->functions->create_context_in(model, arena, bytes, context)
+             : MX_INVALID_ARGUMENT;
 }
 
 /// Frees a context and stops its threads. Null is allowed.

@@ -14,6 +14,12 @@
 
 namespace mxrt {
 
+/// The unit and the alignment of all that a context allocates.
+inline constexpr size_t kCacheLine = 64;
+/// What the compiler assumes of the runtime's records when it sizes an arena.
+inline constexpr size_t kMaxContextBytes = 1408, kMaxViewBytes = 72,
+                        kMaxBufferBytes = 16;
+
 /// The registers in which a processor announces its instruction sets.
 enum FeatureWord {
   Cpuid1Ecx,
@@ -70,8 +76,8 @@ struct Program {
   size_t givenCount;
   const int64_t *rankedPorts;
   size_t rankedCount;
-  /// With timelines: which state is the clock.
-  size_t clock;
+  /// With timelines: which state is the clock, and the most calls of a flush.
+  size_t clock, flushCalls;
   /// The bits that must be set in each `FeatureWord`.
   uint64_t features[FeatureWordCount];
 };
@@ -80,5 +86,9 @@ struct Program {
 
 /// Defined by the runtime, for `mx_model::functions`.
 extern "C" const mx_functions mxrt_functions;
+
+/// Returns the last variant that this processor can run, or else the first.
+extern "C" const mxrt::Program *
+mxrt_choose(const mxrt::Program *const *variants, size_t count);
 
 #endif // MX_RUNTIME_PROGRAM_H

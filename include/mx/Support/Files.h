@@ -42,7 +42,11 @@ private:
   std::string path;
 };
 
-/// Runs a program of the LLVM that mx was built with, or else one on `PATH`.
+/// Returns a path relative to the folder that holds libMx.
+std::string getInstalledPath(StringRef relative);
+
+/// Runs a program that a wheel bundles, or else one of the LLVM that mx was
+/// built with, or else one on `PATH`.
 llvm::Error runLlvmTool(StringRef name, ArrayRef<StringRef> arguments);
 
 } // namespace mlir::mx

@@ -36,6 +36,7 @@ struct ModelInterface {
   /// Set if any port has a timeline.
   std::optional<size_t> clock;
   bool batchesStreams = false;
+  int64_t flushCalls = 0;
 };
 
 /// Reads the interface of a module's entry function, which is still on tensors.

@@ -50,6 +50,9 @@ inline constexpr StringLiteral kRankAttr = "mx.rank";
 /// sequence: a dictionary of its time `axis`, and of its `delay` in frames.
 inline constexpr StringLiteral kTimelineAttr = "mx.timeline";
 
+/// On such a function: the most calls that the end of a stream takes.
+inline constexpr StringLiteral kFlushCallsAttr = "mx.flush_calls";
+
 /// The clock of a model with timelines is the state `mx.clock.*`.
 inline constexpr StringLiteral kClockKind = "clock";
 

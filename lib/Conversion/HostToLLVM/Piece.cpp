@@ -111,18 +111,28 @@ private:
                }));
   }
 
-  // The layout of `halide_buffer_t`. Without assertions, a pipeline reads only
+  // The members of `halide_buffer_t`. Without assertions, a pipeline reads only
   // the host's address and the dimensions.
-  static constexpr int64_t kHostWord = 2, kDimensionsWord = 5;
+  static constexpr int32_t kHostMember = 2, kDimensionsMember = 6;
   static constexpr int64_t kDescriptorWords = 7, kDimensionWords = 2;
+
+  /// The offset of a member follows from the target's pointers.
+  void setMember(Value descriptor, int32_t member, Value address) {
+    Type i32 = b.getI32Type(), i64 = b.getI64Type();
+    Type layout = LLVM::LLVMStructType::getLiteral(
+        b.getContext(), {i64, pointer, pointer, i64, i32, i32, pointer});
+    LLVM::StoreOp::create(
+        b, address,
+        LLVM::GEPOp::create(b, pointer, layout, descriptor,
+                            ArrayRef<LLVM::GEPArg>{0, member}),
+        /*alignment=*/4);
+  }
 
   void describe(const Buffer &buffer, Value address, ArrayRef<Value> strides,
                 ArrayRef<Span> ranges) {
-    Value descriptor = buffer.descriptor, dimensions = buffer.dimensions;
-    LLVM::StoreOp::create(b, address,
-                          buildWordAddress(b, descriptor, kHostWord));
-    LLVM::StoreOp::create(b, dimensions,
-                          buildWordAddress(b, descriptor, kDimensionsWord));
+    Value dimensions = buffer.dimensions;
+    setMember(buffer.descriptor, kHostMember, address);
+    setMember(buffer.descriptor, kDimensionsMember, dimensions);
     int32_t field = 0;
     for (auto [range, stride] : llvm::reverse(llvm::zip_equal(ranges, strides)))
       for (Value value : {range.first, range.count, stride, constant(0)})

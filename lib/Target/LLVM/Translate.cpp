@@ -47,10 +47,12 @@ mx::createTargetMachine(const Processor &processor) {
 
   // The baseline processor, so that only the listed features are used.
   llvm::TargetOptions options;
-  options.FunctionSections = options.DataSections = true;
+  options.FunctionSections = options.DataSections =
+      triple.isOSBinFormatELF() || triple.isWasm();
   return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
       triple, triple.isX86() ? "x86-64" : "generic",
-      "+" + llvm::join(processor.features, ",+"), options, llvm::Reloc::PIC_));
+      "+" + llvm::join(processor.features, ",+"), options,
+      triple.isArch64Bit() ? llvm::Reloc::PIC_ : llvm::Reloc::Static));
 }
 
 /// Has every function compiled for one processor, so that any can be inlined.

@@ -1,5 +1,6 @@
 mx_add_component(
   MxTargetLibrary
+  Arena.cpp
   DeviceLinker.cpp
   Embedded.cpp
   Features.cpp
@@ -8,14 +9,18 @@ mx_add_component(
   Object.cpp
   Partition.cpp
   Program.cpp
-  Schedule.cpp)
+  Schedule.cpp
+  SystemLibraries.cpp
+  Variants.cpp)
 
-set(runtime ${PROJECT_BINARY_DIR}/lib/Runtime)
-set(header ${PROJECT_SOURCE_DIR}/include/mx/Runtime/Model.h)
+get_target_property(embedded mx-runtime FILES)
+foreach(file include/mx/Runtime/Model.h lib/Runtime/Web/model.mjs
+             lib/Runtime/Web/model.d.mts)
+  list(APPEND embedded ${PROJECT_SOURCE_DIR}/${file})
+endforeach()
+set(paths MX_RUNTIME_DIR="${PROJECT_BINARY_DIR}/lib/Runtime"
+          MX_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 set_source_files_properties(
-  Embedded.cpp
-  PROPERTIES SKIP_PRECOMPILE_HEADERS ON
-             COMPILE_DEFINITIONS
-             "MX_RUNTIME_DIR=\"${runtime}\";MX_INTERFACE_HEADER=\"${header}\""
-             OBJECT_DEPENDS "${runtime}/x86_64.bc;${runtime}/aarch64.bc;${header}")
+  Embedded.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_DEFINITIONS
+                          "${paths}" OBJECT_DEPENDS "${embedded}")
 add_dependencies(MxTargetLibrary mx-runtime)

@@ -32,6 +32,11 @@ protected:
         llvm::to_vector_of<Constant *>(llvm::map_range(items, convert))));
   }
 
+  /// Returns a `size_t`.
+  Constant *getSize(uint64_t value) {
+    return llvm::ConstantInt::get(b.getIntPtrTy(module.getDataLayout()), value);
+  }
+
   Constant *getIntegers(ArrayRef<int64_t> values) {
     return addGlobal(llvm::ConstantDataArray::get(b.getContext(), values));
   }

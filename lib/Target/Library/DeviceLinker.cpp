@@ -30,8 +30,8 @@ mergeRuntime(StringRef object, const dataflow::Device &device,
     return error;
   // Without groups or global names, two models' copies cannot meet.
   if (llvm::Error error = runLlvmTool(
-          "ld.lld", {"-r", "--force-group-allocation", "--strip-debug", model,
-                     archive, "-o", merged}))
+          "lld", {"-flavor", "gnu", "-r", "--force-group-allocation",
+                  "--strip-debug", model, archive, "-o", merged}))
     return error;
   SmallVector<StringRef> arguments = {merged};
   for (StringRef name : exports)

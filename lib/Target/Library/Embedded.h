@@ -18,6 +18,10 @@ llvm::StringRef getRuntimeBitcode(const llvm::Triple &triple);
 /// Returns the text of `mx/Runtime/Model.h`.
 llvm::StringRef getInterfaceHeader();
 
+/// Return the JavaScript that runs a WebAssembly module, and its declarations.
+llvm::StringRef getWebLoader();
+llvm::StringRef getWebTypes();
+
 } // namespace mlir::mx
 
 #endif // MX_LIB_TARGET_LIBRARY_EMBEDDED_H

@@ -72,6 +72,9 @@ llvm::Expected<FeatureWords> mx::getFeatureWords(const Processor &processor) {
   if (llvm::Triple(processor.triple).isAArch64())
     table = kArmFeatures;
   FeatureWords words = {};
+  // A microcontroller is known beforehand, and a module is validated.
+  if (!llvm::Triple(processor.triple).isArch64Bit())
+    return words;
   for (const std::string &name : processor.features) {
     auto rows = llvm::make_filter_range(
         table, [&](const Feature &row) { return row.name == name; });

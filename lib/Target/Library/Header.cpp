@@ -8,6 +8,7 @@
 #include "mx/Target/Library/Library.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/JSON.h"
 
 using namespace mlir;
 using namespace mlir::mx;
@@ -61,5 +62,34 @@ std::string mx::createHeader(const ModelInterface &interface,
   os << '\n'
      << getInterfaceHeader()
      << llvm::formatv(kDeclaration.data(), info.getEntryName());
+  if (info.arenaBytes)
+    os << "\n/// Enough for `mx_create_context_in`, at any address.\n#define "
+       << StringRef(info.name).upper() << "_ARENA_BYTES " << info.arenaBytes
+       << '\n';
+  return text;
+}
+
+/// Spells any text as a string of JavaScript.
+static std::string quote(StringRef text) {
+  return llvm::formatv("{0}", llvm::json::Value(llvm::json::fixUTF8(text)));
+}
+
+std::string mx::createWebLoader(StringRef fileName) {
+  return (getWebLoader() + "\nconst FILE_NAME = " + quote(fileName) + ";\n")
+      .str();
+}
+
+std::string mx::createWebTypes(const ModelInterface &interface) {
+  std::string text = getWebTypes().str();
+  llvm::raw_string_ostream os(text);
+  for (auto [title, ports] : {std::pair("Feeds", ArrayRef(interface.inputs)),
+                              {"Results", interface.outputs}}) {
+    os << "\nexport interface " << title << " {\n";
+    for (const Port &port : ports)
+      os << "  /** " << formatType(port.type, port.shape) << " */\n  "
+         << quote(port.name) << (port.defaultValue ? "?" : "") << ": Tensor<'"
+         << mx_get_type_name(port.type) << "'>;\n";
+    os << "}\n";
+  }
   return text;
 }

@@ -1,92 +1,127 @@
-//===- Linker.cpp - An object to a shared library or an archive -----------===//
+//===- Linker.cpp - Libraries from objects --------------------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
 //===----------------------------------------------------------------------===//
 
-#include "mx/Support/Files.h"
+#include "SystemLibraries.h"
+
 #include "mx/Target/Library/Library.h"
-#include "llvm/InterfaceStub/ELFObjHandler.h"
-#include "llvm/InterfaceStub/IFSStub.h"
 #include "llvm/Object/ArchiveWriter.h"
-#include "llvm/Object/ELFObjectFile.h"
-#include "llvm/Support/DynamicLibrary.h"
-#include "llvm/Support/Program.h"
+#include "llvm/Object/COFFImportFile.h"
+#include "llvm/Object/MachO.h"
+#include "llvm/Object/MachOUniversalWriter.h"
+#include "llvm/Support/SmallVectorMemoryBuffer.h"
 
 using namespace mlir;
 using namespace mlir::mx;
 
-/// All that a model may need, in the order in which they are searched.
-static constexpr StringLiteral kSystemLibraries[] = {"libc.so.6", "libm.so.6",
-                                                     "libgcc_s.so.1"};
+using File = llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>;
 
-/// Writes a stand-in for each system library that `object` needs, and returns
-/// their paths. So linking takes neither development files nor, for another
-/// architecture, a sysroot, and ties the model to no version of the C library.
-static llvm::Expected<SmallVector<std::string>>
-writeSystemStubs(StringRef object, const TemporaryDirectory &directory) {
-  auto file = llvm::object::ELF64LEObjectFile::create({object, "model"});
-  if (!file)
-    return file.takeError();
-  std::vector<std::string> missing;
-  for (llvm::object::SymbolRef symbol : file->symbols())
-    if (llvm::cantFail(symbol.getFlags()) & symbol.SF_Undefined)
-      missing.push_back(llvm::cantFail(symbol.getName()).str());
-
-  SmallVector<std::string> paths;
-  for (StringLiteral name : kSystemLibraries) {
-    llvm::ifs::IFSStub stub;
-    stub.SoName = name.str();
-    stub.Target.Arch = file->getELFFile().getHeader().e_machine;
-    stub.Target.Endianness = llvm::ifs::IFSEndiannessType::Little;
-    stub.Target.BitWidth = llvm::ifs::IFSBitWidthType::IFS64;
-    auto library = llvm::sys::DynamicLibrary::getLibrary(name.data());
-    llvm::erase_if(missing, [&](const std::string &symbol) {
-      if (!library.getAddressOfSymbol(symbol.c_str()))
-        return false;
-      stub.Symbols.emplace_back(symbol).Type = llvm::ifs::IFSSymbolType::Func;
-      return true;
-    });
-    llvm::sys::DynamicLibrary::closeLibrary(library);
-    if (stub.Symbols.empty())
-      continue;
-    paths.push_back(directory.getPath(name));
-    if (llvm::Error error = llvm::ifs::writeBinaryStub(paths.back(), stub))
-      return error;
-  }
-  return paths;
+/// Returns lld's arguments for the format of `object`.
+static SmallVector<std::string>
+getCommand(const llvm::object::ObjectFile &object, const std::string &output,
+           StringRef fileName) {
+  if (object.isELF())
+    return {"-flavor",        "gnu",         "-shared",
+            "--no-undefined", "--threads=1", "--eh-frame-hdr",
+            "-znow",          "-o",          output};
+  if (object.isCOFF())
+    return {"-flavor",       "link",      "/dll",    "/noentry",
+            "/nodefaultlib", "/noimplib", "/Brepro", "/out:" + output};
+  if (object.isMachO())
+    return {"-flavor",
+            "darwin",
+            "-dylib",
+            "-arch",
+            object.getArch() == llvm::Triple::x86_64 ? "x86_64" : "arm64",
+            "-platform_version",
+            "macos",
+            "11.0",
+            "11.0",
+            "-install_name",
+            ("@rpath/" + fileName).str(),
+            "-o",
+            output};
+  // With the stack below the data, its overflow traps.
+  return {"-flavor",     "wasm",          "--no-entry",
+          "--strip-all", "--stack-first", "-zstack-size=1048576",
+          "-o",          output};
 }
 
-llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
-mx::linkSharedLibrary(StringRef object, ArrayRef<std::string> arguments) {
+File mx::linkSharedLibrary(StringRef object, ArrayRef<std::string> arguments,
+                           StringRef fileName) {
   llvm::Expected<TemporaryDirectory> directory = TemporaryDirectory::create();
   if (!directory)
     return directory.takeError();
-  llvm::Expected<SmallVector<std::string>> stubs =
-      writeSystemStubs(object, *directory);
-  if (!stubs)
-    return stubs.takeError();
+  auto file = llvm::object::ObjectFile::createObjectFile({object, "model"});
+  if (!file)
+    return file.takeError();
+  llvm::Expected<SmallVector<std::string>> system =
+      writeSystemLibraries(**file, *directory);
+  if (!system)
+    return system.takeError();
+
   std::string input = directory->getPath("model.o");
-  std::string output = directory->getPath("model.so");
+  std::string output =
+      directory->getPath((*file)->isELF() ? "model.so" : fileName);
   if (llvm::Error error = writeFiles({{input, object}}))
     return error;
-
-  SmallVector<StringRef> command = {"-shared",     "--no-undefined",
-                                    "--threads=1", "--eh-frame-hdr",
-                                    "-znow",       input};
-  llvm::append_range(command, *stubs);
+  SmallVector<std::string> command = getCommand(**file, output, fileName);
+  command.push_back(input);
+  llvm::append_range(command, *system);
   llvm::append_range(command, arguments);
-  command.append({"-o", output});
-  if (llvm::Error error = runLlvmTool("ld.lld", command))
+  if (llvm::Error error =
+          runLlvmTool("lld", llvm::to_vector_of<StringRef>(command)))
     return error;
   return readFile(output);
 }
 
-llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
-mx::createArchive(StringRef object, StringRef name) {
+File mx::createImportLibrary(StringRef fileName,
+                             ArrayRef<std::string> exports) {
+  llvm::Expected<TemporaryDirectory> directory = TemporaryDirectory::create();
+  if (!directory)
+    return directory.takeError();
+  std::vector<llvm::object::COFFShortExport> entries;
+  for (const std::string &name : exports)
+    entries.emplace_back().Name = name;
+  std::string path = directory->getPath("model.lib");
+  if (llvm::Error error = llvm::object::writeImportLibrary(
+          fileName, path, entries, llvm::COFF::IMAGE_FILE_MACHINE_AMD64,
+          /*MinGW=*/false))
+    return error;
+  return readFile(path);
+}
+
+File mx::createArchive(StringRef object, StringRef name) {
   std::string fileName = (name + ".o").str();
   llvm::NewArchiveMember member(llvm::MemoryBufferRef(object, fileName));
-  return llvm::writeArchiveToBuffer(
-      member, llvm::SymtabWritingMode::NormalSymtab,
-      llvm::object::Archive::K_GNU, /*Deterministic=*/true, /*Thin=*/false);
+  return llvm::writeArchiveToBuffer(member,
+                                    llvm::SymtabWritingMode::NormalSymtab,
+                                    member.detectKindFromObject(),
+                                    /*Deterministic=*/true, /*Thin=*/false);
+}
+
+File mx::createUniversalLibrary(
+    ArrayRef<std::unique_ptr<llvm::MemoryBuffer>> libraries) {
+  using namespace llvm::object;
+  SmallVector<std::unique_ptr<Binary>> binaries;
+  SmallVector<Slice> slices;
+  for (const auto &library : libraries) {
+    if (llvm::Error error =
+            createBinary(*library).moveInto(binaries.emplace_back()))
+      return error;
+    auto *archive = dyn_cast<Archive>(binaries.back().get());
+    llvm::Expected<Slice> slice =
+        archive ? Slice::create(*archive)
+                : Slice(cast<MachOObjectFile>(*binaries.back()));
+    if (!slice)
+      return slice.takeError();
+    slices.push_back(*slice);
+  }
+  SmallString<0> bytes;
+  llvm::raw_svector_ostream os(bytes);
+  if (llvm::Error error = writeUniversalBinaryToStream(slices, os))
+    return error;
+  return std::make_unique<llvm::SmallVectorMemoryBuffer>(std::move(bytes));
 }

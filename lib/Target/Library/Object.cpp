@@ -25,6 +25,9 @@ llvm::Error mx::linkRuntime(llvm::Module &module,
   // Each of the runtime's functions names the baseline processor, and so is
   // safe to run before the model's instructions have been checked for.
   (*runtime)->setTargetTriple(module.getTargetTriple());
+  // Arm's linker warns of sizes of `enum` and `wchar_t` that are not its own.
+  if (module.getTargetTriple().isThumb())
+    (*runtime)->getModuleFlagsMetadata()->eraseFromParent();
   if (llvm::Linker::linkModules(module, std::move(*runtime)))
     return llvm::createStringError("cannot link the runtime with the model");
 
@@ -34,6 +37,11 @@ llvm::Error mx::linkRuntime(llvm::Module &module,
   llvm::internalizeModule(module, [&](const llvm::GlobalValue &symbol) {
     return llvm::is_contained(exports, symbol.getName());
   });
+  if (module.getTargetTriple().isOSWindows())
+    for (llvm::Function &function : module) {
+      function.addFnAttr("probe-stack", "mxrt_probe_stack");
+      function.setUWTableKind(llvm::UWTableKind::Default);
+    }
   llvm::ModuleAnalysisManager analyses;
   llvm::GlobalDCEPass().run(module, analyses);
   return llvm::Error::success();
@@ -49,7 +57,8 @@ static void moveLargeData(llvm::Module &module) {
   uint64_t total = 0;
   for (llvm::GlobalVariable &global : module.globals())
     total += getBytes(global);
-  if (total < kNearBytes || !module.getTargetTriple().isX86())
+  if (total < kNearBytes || !module.getTargetTriple().isX86() ||
+      !module.getTargetTriple().isOSLinux())
     return;
   for (llvm::GlobalVariable &global : module.globals())
     if (getBytes(global) >= kLargeBytes)

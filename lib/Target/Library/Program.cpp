@@ -35,12 +35,11 @@ public:
         {b.getInt32(MX_INTERFACE_VERSION), b.getInt32(info.threads),
          module.getOrInsertGlobal("mxrt_functions", b.getInt8Ty()),
          getString(info.name), getString(llvm::join(processor.features, ",")),
-         getArray(interface.inputs, port), b.getInt64(interface.inputs.size()),
-         getArray(interface.outputs, port),
-         b.getInt64(interface.outputs.size()), getArray(interface.states, port),
-         b.getInt64(interface.states.size()),
+         getArray(interface.inputs, port), getSize(interface.inputs.size()),
+         getArray(interface.outputs, port), getSize(interface.outputs.size()),
+         getArray(interface.states, port), getSize(interface.states.size()),
          getArray(interface.properties, property),
-         b.getInt64(interface.properties.size()), takeSymbol("mxrt_partition"),
+         getSize(interface.properties.size()), takeSymbol("mxrt_partition"),
          getTimelines(interface), b.getInt64(interface.batchesStreams)});
     return addGlobal(getStruct(
         {model, takeSymbol("mxrt_main"), takeSymbol("mxrt_slot_count"),
@@ -49,10 +48,10 @@ public:
          getArray(interface.stateSizes,
                   [&](const auto &sizes) { return getArray(sizes, source); }),
          getIntegers(interface.givenPorts),
-         b.getInt64(interface.givenPorts.size()),
+         getSize(interface.givenPorts.size()),
          getIntegers(interface.rankedPorts),
-         b.getInt64(interface.rankedPorts.size()),
-         b.getInt64(interface.clock.value_or(0)),
+         getSize(interface.rankedPorts.size()),
+         getSize(interface.clock.value_or(0)), getSize(interface.flushCalls),
          llvm::ConstantDataArray::get(b.getContext(), features)}));
   }
 
@@ -109,14 +108,4 @@ mx::addProgram(llvm::Module &module, const ModelInterface &interface,
     return features.takeError();
   return ProgramBuilder(module).getProgram(interface, info, processor,
                                            *features);
-}
-
-void mx::addEntry(llvm::GlobalVariable &program, StringRef name) {
-  llvm::IRBuilder<> b(program.getContext());
-  auto *entry = llvm::Function::Create(
-      llvm::FunctionType::get(b.getPtrTy(), /*isVarArg=*/false),
-      llvm::GlobalValue::ExternalLinkage, name, program.getParent());
-  entry->setDoesNotThrow();
-  b.SetInsertPoint(llvm::BasicBlock::Create(b.getContext(), "", entry));
-  b.CreateRet(&program);
 }

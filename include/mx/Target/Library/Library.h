@@ -19,6 +19,8 @@ struct ModelInfo {
   /// A C identifier.
   std::string name;
   int32_t threads = 1;
+  /// The bytes that a context needs at most, or 0 if that depends on its calls.
+  uint64_t arenaBytes = 0;
 
   /// Returns the name of the model's `mx_entry`.
   std::string getEntryName() const { return name + "_model"; }
@@ -34,6 +36,20 @@ addProgram(llvm::Module &module, const ModelInterface &interface,
 /// Adds an `mx_entry` that returns `program`. It runs on any processor.
 void addEntry(llvm::GlobalVariable &program, StringRef name);
 
+/// Adds an `mx_entry` that returns the last of `variants` that a processor
+/// runs.
+void addEntry(ArrayRef<llvm::GlobalVariable *> variants, StringRef name);
+
+/// Links the module of `program` into `all`, and returns the program there.
+/// Weights that `all` has already are not stored again.
+llvm::Expected<llvm::GlobalVariable *>
+addVariant(llvm::Module &all, std::unique_ptr<llvm::Module> module,
+           llvm::GlobalVariable &program);
+
+/// Returns `ModelInfo::arenaBytes` for a module that has no program yet.
+uint64_t getArenaBytes(const llvm::Module &module,
+                       const ModelInterface &interface);
+
 /// Links the runtime into `module`, hides all but `exports`, and drops what
 /// they do not reach.
 llvm::Error linkRuntime(llvm::Module &module, ArrayRef<std::string> exports);
@@ -43,10 +59,20 @@ llvm::Expected<SmallString<0>> generateCode(llvm::Module &module,
                                             llvm::TargetMachine &machine,
                                             llvm::CodeGenFileType type);
 
-/// Links an object with ld.lld. It may refer to the system's C libraries and to
-/// what `arguments` add to the command, and to nothing else.
+/// Links an object with lld. It may refer to its system's C libraries and to
+/// what `arguments` add to the command, and to nothing else. Windows and macOS
+/// record the library's `fileName`.
 llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
-linkSharedLibrary(StringRef object, ArrayRef<std::string> arguments = {});
+linkSharedLibrary(StringRef object, ArrayRef<std::string> arguments = {},
+                  StringRef fileName = "model");
+
+/// Returns what a program for Windows links with in order to use a DLL.
+llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
+createImportLibrary(StringRef fileName, ArrayRef<std::string> exports);
+
+/// Joins libraries or archives for macOS, each of another architecture.
+llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
+createUniversalLibrary(ArrayRef<std::unique_ptr<llvm::MemoryBuffer>> libraries);
 
 /// Wraps an object in an archive, as `<name>.o`.
 llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
@@ -55,6 +81,12 @@ createArchive(StringRef object, StringRef name);
 /// Returns a C header that needs no other of mx's.
 std::string createHeader(const ModelInterface &interface, const ModelInfo &info,
                          const Processor &processor);
+
+/// Returns a JavaScript module that runs the WebAssembly in `fileName`.
+std::string createWebLoader(StringRef fileName);
+
+/// Returns its declarations for TypeScript.
+std::string createWebTypes(const ModelInterface &interface);
 
 } // namespace mlir::mx
 
