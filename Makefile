@@ -43,14 +43,16 @@ test-graphs: build
 	$(BIN)/python test/python/random_graphs.py --jobs $(JOBS) $(GRAPH_FLAGS)
 	$(BIN)/python test/python/random_streams.py --jobs $(JOBS) $(GRAPH_FLAGS)
 
-# Builds the last commit three more times, so make test leaves it out.
-test-wheels: build
+# Builds mx twice more, and needs root, so make test leaves it out.
+test-wheels: build wheels
 	@cmake/setup.sh test
 	MX_TEST_WHEELS=1 $(BIN)/pytest -q test/python/test_wheels.py
 
 wheels:
-	@cmake/setup.sh build
-	$(BIN)/pip wheel --no-deps -w dist . python/runtime
+	@cmake/setup.sh build wheels
+	rm -rf build/wheels
+	$(BIN)/pip wheel --no-deps -w build/wheels . python/runtime
+	$(BIN)/python utils/bundle_wheel.py build/wheels/*.whl -o dist
 
 lint: reference
 	@cmake/setup.sh test lint

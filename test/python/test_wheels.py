@@ -1,13 +1,15 @@
-"""Each way of installing the last commit, in a fresh virtual environment.
+"""Each way of installing mx: the wheels in a bare Debian, and the last commit by URL.
 
-Each builds from scratch, so they run only under `make test-wheels`.
+They run only under `make test-wheels`, which builds the wheels first.
 """
 
 import os
+import platform
 import shutil
 import subprocess
+import sys
 import venv
-from pathlib import Path
+import zipfile
 
 import mxlstm
 import numpy as np
@@ -15,6 +17,7 @@ import onnx
 import onnxruntime
 import pytest
 from session_models import feed, recurrent
+from support import ROOT, run_command
 
 pytestmark = pytest.mark.skipif(
     not os.environ.get("MX_TEST_WHEELS"), reason="run make test-wheels"
@@ -30,51 +33,109 @@ CHECK = """if True:
 """
 
 
+def find_wheel(name):
+    (wheel,) = (ROOT / "dist").glob(f"{name}-{mxlstm.__version__}-*-manylinux_*.whl")
+    return wheel
+
+
 @pytest.fixture
-def run(tmp_path):
-    """Runs a new environment's programs, in a folder with a checkout and a model."""
-    venv.create(tmp_path / "venv", with_pip=True)
-    root = Path(__file__).parents[2]
-    subprocess.run(["git", "clone", "-q", root, tmp_path / "checkout"], check=True)
+def folder(tmp_path):
+    """Holds a model, its inputs and its result."""
     onnx.save(recurrent(), tmp_path / "model.onnx")
     y = onnxruntime.InferenceSession(tmp_path / "model.onnx").run(None, feed())[0]
     for name, array in {**feed(), "y": y}.items():
         np.save(tmp_path / name, array)
-
-    def run(program, *arguments, check=True):
-        command = [tmp_path / "venv" / "bin" / program, *arguments]
-        environment = {**os.environ, "PYTHONPATH": ""}
-        return subprocess.run(command, cwd=tmp_path, env=environment, check=check)
-
-    return run
+    return tmp_path
 
 
-def install_wheel(run, folder, project):
-    run("pip", "wheel", "--no-deps", project)
-    run("pip", "install", *folder.glob("*.whl"))
+@pytest.fixture(scope="module")
+def debian(tmp_path_factory):
+    """Returns the root of a Debian that has only Python."""
+    root = tmp_path_factory.mktemp("debian")
+    release = platform.freedesktop_os_release()["VERSION_CODENAME"]
+    query = ["--format", "$(REPO_URI)", f"Codename: {release}"]
+    mirror = run_command("apt-get", "indextargets", *query).stdout.split()[0]
+    flags = ["--variant=minbase", "--include=python3-venv"]
+    run_command("debootstrap", *flags, release, root, mirror)
+    assert not list(root.glob("usr/lib/**/*LLVM*"))
+    return root
 
 
-@pytest.mark.parametrize("way", ["wheel", "git"])
-def test_the_compiler(run, tmp_path, way):
-    if way == "wheel":
-        install_wheel(run, tmp_path, "./checkout")
-    else:
-        run("pip", "install", f"git+{(tmp_path / 'checkout').as_uri()}")
-    shutil.rmtree(tmp_path / "checkout")
+def install(debian, folder, wheel):
+    """Installs a wheel in the root, and returns a way to run its programs there."""
 
+    def enter(*command, status=0):
+        script = """mount -t proc proc "$1/proc"; mount --bind "$2" "$1/mnt"
+            root=$1; shift 2; exec chroot "$root" env -i -C /mnt HOME=/mnt "$@" """
+        command = ["bash", "-ec", script, "bash", debian, folder, *command]
+        return run_command("unshare", "--mount", *command, status=status)
+
+    run_command(sys.executable, "-m", "pip", "download", "-d", folder / "wheels", wheel)
+    enter("python3", "-m", "venv", "venv")
+    enter(
+        "venv/bin/pip", "install", "--no-index", "-f", "wheels", f"wheels/{wheel.name}"
+    )
+    return lambda name, *flags, **options: enter(f"venv/bin/{name}", *flags, **options)
+
+
+def use_the_tools(run):
     run("mx-translate", "--import-onnx", "model.onnx", "-o", "model.mlir")
     run("mx-opt", "model.mlir", "--convert-lstm-to-linalg", "-o", "lowered.mlir")
     run("mx-compile", "lowered.mlir", "-o", "model.so")
     run("mx-run", "model.so", "--input", "x=x.npy", "--input", "h=h.npy")
+    run("mx-lsp-server", "--version")
     for model in "model.onnx", "model.so":
         run("python", "-c", CHECK, model)
 
 
-def test_the_runtime_alone(run, tmp_path):
-    install_wheel(run, tmp_path, "./checkout/python/runtime")
-    shutil.rmtree(tmp_path / "checkout")
+def test_the_wheel_is_small_and_carries_its_licences():
+    wheel = find_wheel("mxlstm")
+    assert wheel.stat().st_size < 100e6
+    names = zipfile.ZipFile(wheel).namelist()
+    for owner in "libllvm22", "libmlir-22", "lld-22", "libre2", "libprotobuf", "onnx":
+        assert any(f".dist-info/licenses/{owner}" in name for name in names), owner
 
-    mxlstm.compile(tmp_path / "model.onnx", tmp_path / "model.so")
+
+def test_the_compiler(debian, folder):
+    run = install(debian, folder, find_wheel("mxlstm"))
+    use_the_tools(run)
+    for flags in [
+        ["--target=wasm32", "-o", "m.wasm"],
+        ["--target=cortex-m4", "-o", "m.a"],
+        ["--os=windows", "-o", "m.dll"],
+        ["--os=macos", "--target=neon,avx2", "-o", "m.dylib"],
+        ["--device=dnnl", "-o", "dnnl.a"],
+    ]:
+        run("mx-compile", "model.onnx", *flags)
+
+    # A plugin is built where MLIR's headers are, and loaded where they are not.
+    package = next(folder.glob("venv/lib/*/site-packages/mxlstm/toolchain"))
+    source, cmake = ROOT / "examples/plugin", ROOT / ".venv/bin/cmake"
+    run_command(
+        cmake, "-S", source, "-B", folder / "out", f"-DCMAKE_PREFIX_PATH={package}"
+    )
+    run_command(cmake, "--build", folder / "out", "-j2")
+    for name in "softsign.pdll", "cell.mlir":
+        shutil.copy(source / name, folder)
+    for plugin in folder.glob("out/*.so"):
+        run("mx-compile", "model.onnx", f"--plugin=out/{plugin.name}", "-o", "m.so")
+    run("mx-compile", "cell.mlir", "--patterns=softsign.pdll", "-o", "m.so")
+
+
+def test_the_runtime_alone(debian, folder):
+    run = install(debian, folder, find_wheel("mxlstm_runtime"))
+    mxlstm.compile(folder / "model.onnx", folder / "model.so")
     run("python", "-c", CHECK, "model.so")
-    assert run("python", "-c", CHECK, "model.onnx", check=False).returncode == 1
-    assert run("pip", "show", "halide", check=False).returncode == 1
+    run("python", "-c", CHECK, "model.onnx", status=1)
+    run("pip", "show", "halide", status=1)
+
+
+def test_a_git_url(folder):
+    def run(program, *arguments):
+        environment = {**os.environ, "PYTHONPATH": ""}
+        command = [folder / "venv" / "bin" / program, *arguments]
+        subprocess.run(command, cwd=folder, env=environment, check=True)
+
+    venv.create(folder / "venv", with_pip=True)
+    run("pip", "install", f"git+{ROOT.as_uri()}")
+    use_the_tools(run)
