@@ -1,8 +1,8 @@
 #!/bin/bash
 # usage: cmake/setup.sh GROUP...
 #
-# Installs what is missing of the groups build, test, lint and bench: Debian's
-# packages from the list below, and into .venv the Python packages that
+# Installs what is missing of the groups build, test, lint, bench and wheels:
+# Debian's packages from the list below, and into .venv the Python packages that
 # pyproject.toml pins. With MLIR_DIR or Halide_DIR set, that one is left alone.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -16,7 +16,13 @@ list_debian_packages() {
       echo libmlir-22-dev mlir-22-tools llvm-22-dev llvm-22-tools clang-22 lld-22 \
         libclang-rt-22-dev
     ;;
-  test) echo git qemu-user libc6-dev-arm64-cross libgcc-s1-arm64-cross ;;
+  test)
+    echo git qemu-user libc6-dev-arm64-cross libgcc-s1-arm64-cross
+    echo nodejs node-typescript chromium fonts-dejavu-core
+    echo qemu-system-arm gcc-arm-none-eabi libnewlib-arm-none-eabi
+    [[ $(uname -m) != x86_64 ]] || echo wine wine64 gcc-mingw-w64-x86-64-win32
+    ;;
+  wheels) echo debootstrap patchelf ;;
   lint) echo git clang-format-22 clang-tidy-22 ;;
   esac
 }
@@ -66,6 +72,13 @@ install_pins() {
     "${@:2}" "${pins[@]}"
 }
 
+# Debian has no C library this old. Without it, the tests that need it are skipped.
+install_old_glibc() {
+  [[ ! -d .venv/glibc-2.28 ]] && command -v micromamba >/dev/null || return 0
+  echo "setup: installing in .venv: sysroot_linux-64=2.28"
+  micromamba create -qy -p "$PWD/.venv/glibc-2.28" -c conda-forge sysroot_linux-64=2.28
+}
+
 read -ra packages <<<"$(for group; do list_debian_packages "$group"; done | xargs)"
 install_debian_packages "${packages[@]}"
 
@@ -76,4 +89,5 @@ fi
 for group; do
   install_pins "$group"
   install_pins "$group-data" --no-deps
+  [[ $group != test ]] || install_old_glibc
 done

@@ -6,11 +6,7 @@
 
 // Reads numbers from standard input, and after each prints the model's forecast
 // of the next. The LSTM's state stays in the context between the calls.
-//
-//   python examples/demo/model.py forecast.onnx
-//   mx-compile forecast.onnx --state next_h=h --state next_c=c -o forecast.a
-//   cc examples/c/main.c -I. forecast.a -lm -o forecast
-//   echo 0 0.48 0.84 1 0.91 0.6 | ./forecast
+// README.md has the commands.
 
 #include "forecast.h"
 

@@ -111,6 +111,7 @@ def main() -> None:
     parser.add_argument("--model", type=Path, help="by default, silero-vad's own")
     parser.add_argument("--threshold", type=float, default=0.5)
     parser.add_argument("--precision", choices=get_args(Precision))
+    parser.add_argument("--scores", type=Path, help="a file for each frame's score")
     arguments = parser.parse_args()
     model = arguments.model or find_installed_model()
 
@@ -123,6 +124,8 @@ def main() -> None:
     except (OSError, DecodeError, mxlstm.CompileError) as error:
         sys.exit(f"error: {model}: {error}")
     scores = list(score_frames(session, sound))
+    if arguments.scores:
+        np.savetxt(arguments.scores, scores, "%.6f")
     for start, end in find_segments(scores, arguments.threshold):
         print(f"{start:.2f} {end:.2f}")
 

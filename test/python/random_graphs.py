@@ -7,13 +7,16 @@ import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
+import machines
 import mxlstm
 import numpy as np
 import onnx
 from graph_builder import Builder, Value, describe, open_oracle
 from graph_layers import LAYERS, WIDTHS
+from mxlstm._options import to_flags
 
 # Relative to the largest element of an output, or to 1.
 TOLERANCE = 1e-4
@@ -73,19 +76,29 @@ def generate(seed):
     )
 
 
-def check(seed):
+def run_model(model, feeds, options, machine):
+    file = model.SerializeToString()
+    if not machine:
+        session = mxlstm.InferenceSession(file, **options)
+        return [session.run(None, feed) for feed in feeds]
+    machine = machines.MACHINES[machine]
+    threads = options["threads"] if machine.has_threads else 1
+    flags = to_flags(options | {"threads": threads, "device": None})
+    with tempfile.TemporaryDirectory() as folder:
+        return machines.compute(machine, Path(folder), file, feeds, *flags)
+
+
+def check(seed, machine=None):
     """Raises an error unless mx agrees with ONNX Runtime on the graph of a seed."""
     model, feeds, states, options = generate(seed)
     oracle = open_oracle(model)
-    session = mxlstm.InferenceSession(model.SerializeToString(), **options)
+    results = run_model(model, feeds, options, machine)
     carried = {name: np.zeros(shape, np.float32) for (_, name), shape in states.items()}
     names = [port.name for port in model.graph.output]
     for run, feed in enumerate(feeds):
         expected = dict(zip(names, oracle.run(None, feed | carried)))
         carried = {name: expected.pop(output) for output, name in states}
-        for (name, want), got in zip(
-            expected.items(), session.run(None, feed), strict=True
-        ):
+        for (name, want), got in zip(expected.items(), results[run], strict=True):
             bound = TOLERANCE * np.abs(want).max(initial=1)
             where = f"{name} in run {run}, with {options}"
             np.testing.assert_allclose(got, want, 0, bound, err_msg=where, strict=True)
@@ -111,10 +124,14 @@ def main(check=check, description=__doc__):
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=3000)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
-    parser.add_argument("--save", help="write the first seed's model to this file")
+    if description == __doc__:
+        parser.add_argument("--save", help="write the first seed's model to this file")
+        parser.add_argument("--machine", choices=machines.MACHINES)
     arguments = parser.parse_args()
-    if arguments.save:
+    if getattr(arguments, "save", None):
         return onnx.save(generate(arguments.first).model, arguments.save)
+    if getattr(arguments, "machine", None):
+        check = partial(check, machine=arguments.machine)
 
     seeds, failed = range(arguments.first, arguments.first + arguments.count), 0
     with ProcessPoolExecutor(arguments.jobs) as pool:

@@ -1,6 +1,9 @@
 """What the tests that run mx's tools share."""
 
+import os
+import re
 import subprocess
+import sys
 from pathlib import Path
 
 import onnx.parser
@@ -18,6 +21,21 @@ def run_command(*command, status=0, **options):
 
 def run_tool(tool, *arguments, **options):
     return run_command(TOOLS / tool, *arguments, **options)
+
+
+def run_script(script, folder, **variables):
+    """Runs commands as if `folder` were the project's root, and returns their output."""
+    (folder / "examples").symlink_to(ROOT / "examples")
+    path = [str(TOOLS), os.path.dirname(sys.executable), os.environ["PATH"]]
+    environment = {**os.environ, **variables, "PATH": os.pathsep.join(path)}
+    return run_command("bash", "-ec", script, cwd=folder, env=environment).stdout
+
+
+def run_readme(example, folder, **variables):
+    text = (ROOT / "examples" / example / "README.md").read_text()
+    return run_script(
+        "".join(re.findall(r"```sh\n(.*?)```", text, re.S)), folder, **variables
+    )
 
 
 def parse_model(graph):

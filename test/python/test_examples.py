@@ -1,6 +1,5 @@
 """The demo, the denoiser and the voice detector."""
 
-import os
 import re
 import struct
 import sys
@@ -9,24 +8,11 @@ import wave
 import numpy as np
 import onnxruntime
 import pytest
-from support import ROOT, TOOLS, run_command
+from support import ROOT, run_command, run_script
 
 sys.path.insert(0, str(ROOT / "examples" / "vad"))
 import segments  # noqa: E402
-
-
-def speak(rate):
-    """Three seconds of sound, with a sung vowel in the second."""
-    time = np.arange(3 * rate) / rate
-    pitch = 120 + 25 * np.sin(5 * time)
-    phase = 2 * np.pi * (120 * time - 5 * np.cos(5 * time))
-    formants = [600 + 200 * np.sin(20 * time), 1400 + 400 * np.cos(14 * time), 2600]
-    voice = sum(
-        np.sin(k * phase) / k / (1 + ((k * pitch - formant) / 80) ** 2)
-        for k in range(1, 30)
-        for formant in formants
-    )
-    return voice * np.sin(np.pi * np.clip(time - 1, 0, 1)) ** 0.5
+from sample import speak  # noqa: E402
 
 
 def write_wav(path, samples, rate, encoding=1, channels=1, extensible=False):
@@ -53,10 +39,7 @@ def test_the_demo_checks_itself(tmp_path):
 def test_the_denoiser_goes_from_pytorch_to_c(tmp_path):
     source = (ROOT / "examples/denoise/main.c").read_text()
     script = "\n".join(re.findall(r"^//   (.*)", source, re.M))
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    path = [str(TOOLS), os.path.dirname(sys.executable), os.environ["PATH"]]
-    environment = {**os.environ, "PATH": os.pathsep.join(path)}
-    run_command("bash", "-ec", script, cwd=tmp_path, env=environment)
+    run_script(script, tmp_path)
 
     def read(name):
         with wave.open(str(tmp_path / "out" / name)) as file:

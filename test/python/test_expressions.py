@@ -2,11 +2,12 @@
 
 import math
 
+import machines
 import mxlstm
 import numpy as np
 import pytest
 import scalar_cases as cases
-from machines import is_native, needs_emulators, run_program
+from machines import MACHINES, is_native, needs_emulators
 from session_models import parse
 from support import run_tool
 
@@ -18,23 +19,37 @@ CHAINS = sorted(
 
 def run(folder, chains, target="host", size="?", backend="halide", inputs=None):
     """Returns the result of each chain."""
-    source, library = folder / "model.mlir", folder / "model.so"
+    source, machine = folder / "model.mlir", MACHINES[target]
     text, names = cases.write_model(chains, size)
     source.write_text(text)
-    flags = [f"--target={target}", f"--backend={backend}", "--remarks=halide"]
-    done = run_tool("mx-compile", source, "-o", library, *flags)
-    assert "plain loops" not in done.stderr
-    inputs = inputs or [cases.make_input(name) for name in names]
-    data = b"".join(np.int64(x.size).tobytes() + x.tobytes() for x in inputs)
     # QEMU flushes the denormals of float16, and no x86 processor does.
-    emulates = not is_native(target)
-    output = run_program(target, "run_model.c", library, data, emulates)
-    offset, results = 0, []
-    for chain in chains:
-        dtype = cases.DTYPES[chain[-1].op.result]
-        results.append(np.frombuffer(output, dtype, inputs[0].size, offset))
-        offset += results[-1].nbytes
-    return results
+    if is_native(target):
+        machine = machine._replace(launcher=["./run.exe"])
+    flags = [f"--backend={backend}", "--remarks=halide"]
+    assert "plain loops" not in machines.build(machine, folder, source, *flags)
+    inputs = inputs or [cases.make_input(name) for name in names]
+    (outputs,) = machines.run(machine, folder, [inputs])
+    return [
+        output.view(cases.DTYPES[chain[-1].op.result]).copy()
+        for chain, output in zip(chains, outputs, strict=True)
+    ]
+
+
+def compare(chains, results, expected):
+    failures = []
+    for chain, got, want in zip(chains, results, expected, strict=True):
+        if chain[-1].op.result in cases.REALS:
+            got, want = got.astype(np.float64), want.astype(np.float64)
+            tolerance = 0 if chain[-1].op.is_exact else 5e-7
+            wrong = ~np.isclose(got, want, rtol=tolerance, atol=0, equal_nan=True)
+        else:
+            wrong = got != want
+        if wrong.any():
+            lines, names = cases.spell_chain(chain, "y")
+            at = wrong.argmax()
+            given = {name: cases.make_input(name)[at].item() for name in names}
+            failures.append(f"{lines} of {given} is {got[at]}, not {want[at]}")
+    assert not failures, "\n".join(failures)
 
 
 @pytest.fixture(scope="module")
@@ -53,20 +68,35 @@ def expected(tmp_path_factory):
     ],
 )
 def test_every_op_and_cast(expected, target, size, tmp_path):
-    failures = []
-    for chain, got, want in zip(CHAINS, run(tmp_path, CHAINS, target, size), expected):
-        if chain[-1].op.result in cases.REALS:
-            got, want = got.astype(np.float64), want.astype(np.float64)
-            tolerance = 0 if chain[-1].op.is_exact else 5e-7
-            wrong = ~np.isclose(got, want, rtol=tolerance, atol=0, equal_nan=True)
-        else:
-            wrong = got != want
-        if wrong.any():
-            lines, names = cases.spell_chain(chain, "y")
-            at = wrong.argmax()
-            given = {name: cases.make_input(name)[at].item() for name in names}
-            failures.append(f"{lines} of {given} is {got[at]}, not {want[at]}")
-    assert not failures, "\n".join(failures)
+    compare(CHAINS, run(tmp_path, CHAINS, target, size), expected)
+
+
+#: Wine's log2(-0) has the wrong sign, and newlib's pow(-1, NaN) is 1.
+LIBRARY_FAULTS = {"windows": "math.log2", "cortex-m4": "math.powf"}
+
+
+def flush(x):
+    if x.dtype.kind in "iub" or x.dtype == np.float16:
+        return x
+    tiny = np.finfo(np.float64 if x.dtype == np.float64 else np.float32).tiny
+    return np.where(np.abs(x) < tiny, np.zeros_like(x), x)
+
+
+@needs_emulators
+@pytest.mark.xdist_group("expressions")
+@pytest.mark.parametrize("target", ["wasm32", "windows", "cortex-m4"])
+def test_every_op_on_other_systems(expected, target, tmp_path):
+    """Not all can flush denormals, so no op here takes another's result."""
+    chains, wanted = zip(
+        *((chain, want) for chain, want in zip(CHAINS, expected) if len(chain) == 1)
+    )
+    results = run(tmp_path, chains, target)
+    for chain, got, want in zip(chains, results, wanted):
+        if LIBRARY_FAULTS.get(target, "?") in chain[0].op.text:
+            a = cases.make_input(cases.spell_chain(chain, "y")[1][0])
+            is_fault = (a == 0) if target == "windows" else (a == -1) & np.isnan(want)
+            got[is_fault] = want[is_fault]
+    compare(chains, map(flush, results), map(flush, wanted))
 
 
 def test_division_in_a_partial_vector():

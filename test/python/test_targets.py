@@ -1,20 +1,17 @@
 """Each --target computes a layer rightly, on an emulated processor of that kind."""
 
+import machines
 import numpy as np
 import pytest
 from layers import make_layer, measure_error, run_onnxruntime
-from machines import needs_emulators, run_program
-from support import run_tool
+from machines import MACHINES, needs_emulators
 
 pytestmark = needs_emulators
 
 
 def run_emulated(folder, target, model, x, *flags):
-    source, library = folder / "layer.onnx", folder / "layer.so"
-    source.write_bytes(model)
-    run_tool("mx-compile", source, "-o", library, f"--target={target}", *flags)
-    output = run_program(target, "run_layer.c", library, x.tobytes())
-    return np.frombuffer(output, np.float32)
+    (outputs,) = machines.compute(MACHINES[target], folder, model, [[x]], *flags)
+    return outputs[0].ravel()
 
 
 @pytest.mark.parametrize("target", ["sse2", "avx2", "neon"])
