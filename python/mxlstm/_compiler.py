@@ -24,7 +24,7 @@ _MAX_FLAG_CHARACTERS = 8192
 
 
 def compile(model: Model, output: PathLike, **options: Unpack[Options]) -> None:
-    """Writes a library with its C header or JavaScript beside it, as mx-compile does."""
+    """Writes a library with its header or loader beside it, as mx-compile does."""
     _run("mx-compile", read(model), to_flags(options), Path(output).absolute())
 
 

@@ -24,7 +24,7 @@ def run_tool(tool, *arguments, **options):
 
 
 def run_script(script, folder, **variables):
-    """Runs commands as if `folder` were the project's root, and returns their output."""
+    """Returns what commands print, with `folder` as the project's root."""
     (folder / "examples").symlink_to(ROOT / "examples")
     path = [str(TOOLS), os.path.dirname(sys.executable), os.environ["PATH"]]
     environment = {**os.environ, **variables, "PATH": os.pathsep.join(path)}

@@ -9,7 +9,6 @@ import pytest
 import scalar_cases as cases
 from machines import MACHINES, is_native, needs_emulators
 from session_models import parse
-from support import run_tool
 
 # A kernel's widest result decides how many lanes it has.
 CHAINS = sorted(

@@ -47,7 +47,8 @@ def test_streams_keep_their_own_state_and_refuse_bad_calls(tmp_path):
         assert.throws(() => session.runSync({}), /input 'x'/);
         assert.throws(() => session.runSync({x, z: x}), /no input 'z'/);
         assert.throws(() => session.runSync({x}, ['z']), /no output 'z'/);
-        assert.throws(() => session.runSync({x: new Tensor('int32', [1])}), /expected float32/);
+        const whole = new Tensor('int32', [1]);
+        assert.throws(() => session.runSync({x: whole}), /expected float32/);
         assert.throws(() => new Tensor('float32', [1], [2]), /does not hold 1/);
         assert.throws(() => session.restoreState(new Uint8Array(9)), /state/);
         await other.release();
@@ -105,7 +106,8 @@ REPORTER = """<script type="module">
       if (!status || status.endsWith('…'))
         return;
       clearInterval(timer);
-      fetch('/', {method: 'POST', body: status + '\\n' + document.querySelector('ol').innerText});
+      const body = status + '\\n' + document.querySelector('ol').innerText;
+      fetch('/', {method: 'POST', body});
     }, 50);
 </script>"""
 
