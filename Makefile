@@ -41,7 +41,7 @@ test-avx2: build
 test-graphs: build
 	@cmake/setup.sh test
 	$(BIN)/python test/python/random_graphs.py --jobs $(JOBS) $(GRAPH_FLAGS)
-	$(BIN)/python test/python/random_streams.py --jobs $(JOBS) $(GRAPH_FLAGS)
+	$(BIN)/python test/python/random_streams.py --jobs $(JOBS) $(STREAM_FLAGS)
 
 # Builds mx twice more, and needs root, so make test leaves it out.
 test-wheels: build wheels
