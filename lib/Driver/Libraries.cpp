@@ -100,6 +100,9 @@ struct Code {
   Processor least;
   std::unique_ptr<llvm::Module> module;
   SmallVector<llvm::GlobalVariable *> programs;
+  /// What `module` becomes, and the objects of any kernels that it lacks.
+  SmallString<0> output;
+  std::vector<SmallString<0>> kernels;
 };
 
 class LibraryBuilder {
@@ -120,11 +123,13 @@ private:
     return error ? emitError(nowhere, llvm::toString(std::move(error)))
                  : success();
   }
-  std::unique_ptr<llvm::Module> translate(ModuleOp module,
-                                          const Processor &processor);
+  LogicalResult lower(ModuleOp module);
+  LogicalResult compileApart(ModuleOp module, const Processor &processor);
+  LogicalResult compileVariant(ModuleOp module, const Processor &processor);
   llvm::Error add(std::unique_ptr<llvm::Module> variant,
                   const Processor &processor);
-  llvm::Expected<File> emit(Code &code);
+  llvm::Error generate(Code &code);
+  llvm::Expected<File> link(Code &code);
   llvm::Expected<CompiledModel> finish(const Processor &least);
 
   ModelInfo info;
@@ -137,26 +142,33 @@ private:
   dataflow::LoadedDevice device;
   llvm::LLVMContext context;
   std::vector<Code> codes;
+  /// Whether the kernels are objects of their own, which only a linker can
+  /// hide.
+  bool isApart = false;
 };
 } // namespace
 
-std::unique_ptr<llvm::Module>
-LibraryBuilder::translate(ModuleOp module, const Processor &processor) {
-  // The host pipeline takes the signature away, and each step of a partitioned
-  // model is optimised as a model of its own.
+/// The host pipeline takes the signature away, and each step of a partitioned
+/// model is optimised as a model of its own. So this stops before those.
+LogicalResult LibraryBuilder::lower(ModuleOp module) {
   bool hasDevice = !options.device.empty();
   if (failed(lowerModel(module, hasDevice ? Stage::Partitioned : Stage::Kernels,
                         options, timing)))
-    return nullptr;
+    return failure();
   FailureOr<ModelInterface> ports = readInterface(module);
   FailureOr<dataflow::LoadedDevice> loaded =
       hasDevice ? dataflow::loadDevice(options.device, module.getContext())
                 : dataflow::LoadedDevice();
   if (failed(ports) || failed(loaded))
-    return nullptr;
+    return failure();
   interface = std::move(*ports);
   device = std::move(*loaded);
+  return success();
+}
 
+LogicalResult LibraryBuilder::compileVariant(ModuleOp module,
+                                             const Processor &processor) {
+  bool hasDevice = !options.device.empty();
   auto translateStep = [&](ModuleOp source) -> std::unique_ptr<llvm::Module> {
     if (failed(runStages(source, hasDevice ? Stage::Optimized : Stage::Host,
                          Stage::Host, options, timing)))
@@ -164,10 +176,30 @@ LibraryBuilder::translate(ModuleOp module, const Processor &processor) {
     TimingScope translating = timing.nest("Translate to LLVM IR");
     return translateToLLVM(source, processor, context);
   };
-  return hasDevice ? translatePartition(module, device, info, processor,
-                                        options.lowering.profile, context,
-                                        translateStep)
-                   : translateStep(module);
+  std::unique_ptr<llvm::Module> variant =
+      hasDevice
+          ? translatePartition(module, device, info, processor,
+                               options.lowering.profile, context, translateStep)
+          : translateStep(module);
+  return variant ? check(add(std::move(variant), processor)) : failure();
+}
+
+/// Generates a lone variant's code on every core, as several objects.
+LogicalResult LibraryBuilder::compileApart(ModuleOp module,
+                                           const Processor &processor) {
+  if (failed(runStages(module, Stage::Host, Stage::Host, options, timing)))
+    return failure();
+  TimingScope generating =
+      timing.nest("Translate to LLVM IR, and generate code");
+  auto kernels = translateApart(
+      module, processor, context, [&](std::unique_ptr<llvm::Module> host) {
+        return failure(failed(check(add(std::move(host), processor))) ||
+                       failed(check(generate(codes.front()))));
+      });
+  if (failed(kernels))
+    return failure();
+  codes.front().kernels = std::move(*kernels);
+  return success();
 }
 
 llvm::Error LibraryBuilder::add(std::unique_ptr<llvm::Module> variant,
@@ -190,8 +222,18 @@ llvm::Error LibraryBuilder::add(std::unique_ptr<llvm::Module> variant,
   return llvm::Error::success();
 }
 
-/// Turns generated code into a file that carries its runtime.
-llvm::Expected<File> LibraryBuilder::emit(Code &code) {
+/// Lets other objects call the functions that LLVM's back ends rely on.
+static void shareBuiltins(llvm::Module &module) {
+  SmallVector<llvm::GlobalValue *> builtins;
+  llvm::collectUsedGlobalVariables(module, builtins, /*CompilerUsed=*/true);
+  for (llvm::GlobalValue *builtin : builtins) {
+    builtin->setLinkage(llvm::GlobalValue::ExternalLinkage);
+    builtin->setVisibility(llvm::GlobalValue::HiddenVisibility);
+  }
+}
+
+/// Gives a module its runtime, and turns it into text or an object.
+llvm::Error LibraryBuilder::generate(Code &code) {
   llvm::Module &module = *code.module;
   for (StringRef name : exports) {
     addEntry(code.programs, name);
@@ -202,37 +244,45 @@ llvm::Expected<File> LibraryBuilder::emit(Code &code) {
   }
   if (llvm::Error error = linkRuntime(module, exports))
     return error;
+  if (isApart)
+    shareBuiltins(module);
   if (kind == CodeKind::LlvmIr) {
-    SmallString<0> text;
-    llvm::raw_svector_ostream(text) << module;
-    return std::make_unique<llvm::SmallVectorMemoryBuffer>(std::move(text));
+    llvm::raw_svector_ostream(code.output) << module;
+    return llvm::Error::success();
   }
+  return generateCode(module, *createTargetMachine(code.least),
+                      kind == CodeKind::Assembly
+                          ? llvm::CodeGenFileType::AssemblyFile
+                          : llvm::CodeGenFileType::ObjectFile)
+      .moveInto(code.output);
+}
 
-  TimingScope generating = timing.nest("Generate code");
-  llvm::Expected<SmallString<0>> object = generateCode(
-      module, *createTargetMachine(code.least),
-      kind == CodeKind::Assembly ? llvm::CodeGenFileType::AssemblyFile
-                                 : llvm::CodeGenFileType::ObjectFile);
-  if (!object)
-    return object.takeError();
-  generating.stop();
-  if (kind == CodeKind::Assembly)
-    return std::make_unique<llvm::SmallVectorMemoryBuffer>(std::move(*object));
+llvm::Expected<File> LibraryBuilder::link(Code &code) {
+  if (!isApart) {
+    TimingScope generating = timing.nest("Generate code");
+    if (llvm::Error error = generate(code))
+      return error;
+  }
+  if (kind == CodeKind::LlvmIr || kind == CodeKind::Assembly)
+    return std::make_unique<llvm::SmallVectorMemoryBuffer>(
+        std::move(code.output));
 
   TimingScope linking = timing.nest("Link");
   SmallVector<std::string> libraries;
-  if (llvm::Error error =
-          linkDeviceRuntime(module, device, exports, *object, libraries))
+  if (llvm::Error error = linkDeviceRuntime(*code.module, device, exports,
+                                            code.output, libraries))
     return error;
+  SmallVector<StringRef> objects = {code.output};
+  llvm::append_range(objects, code.kernels);
   return kind == CodeKind::SharedLibrary
-             ? linkSharedLibrary(*object, libraries, options.fileName)
-             : createArchive(*object, info.name);
+             ? linkSharedLibrary(objects, libraries, options.fileName)
+             : createArchive(code.output, info.name);
 }
 
 llvm::Expected<CompiledModel> LibraryBuilder::finish(const Processor &least) {
   SmallVector<File> files;
   for (Code &code : codes)
-    if (llvm::Error error = emit(code).moveInto(files.emplace_back()))
+    if (llvm::Error error = link(code).moveInto(files.emplace_back()))
       return error;
   CompiledModel model;
   if (files.size() == 1)
@@ -268,12 +318,16 @@ FailureOr<CompiledModel> LibraryBuilder::build(OwningOpRef<ModuleOp> module) {
   if (failed(check(checkPlatform(*processors, kind, options))))
     return failure();
 
+  isApart = kind == CodeKind::SharedLibrary && processors->size() == 1 &&
+            options.device.empty() &&
+            llvm::Triple(processors->front().triple).isOSLinux();
   for (const Processor &processor : *processors) {
     options.lowering.target = processor.name;
     OwningOpRef<ModuleOp> copy =
         &processor == &processors->back() ? module.release() : module->clone();
-    std::unique_ptr<llvm::Module> variant = translate(*copy, processor);
-    if (!variant || failed(check(add(std::move(variant), processor))))
+    if (failed(lower(*copy)) ||
+        failed(isApart ? compileApart(*copy, processor)
+                       : compileVariant(*copy, processor)))
       return failure();
   }
   CompiledModel model;

@@ -22,6 +22,7 @@ void mx::buildOptimizationPipeline(OpPassManager &pm,
   OpPassManager &function = pm.nest<func::FuncOp>();
   function.addPass(createSoundCanonicalizer());
   function.addPass(createCSEPass());
+  function.addPass(createRerollLoops());
   function.addPass(createNormalizeTensors());
   function.addPass(createCSEPass());
 

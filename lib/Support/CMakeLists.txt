@@ -11,6 +11,7 @@ mx_add_component(
   Locations.cpp
   Loops.cpp
   Patterns.cpp
+  Progress.cpp
   Precision.cpp
   ScalarFunctions.cpp
   Signature.cpp

@@ -11,6 +11,8 @@ mx_add_component(
   NormalizeTensors.cpp
   OuterProducts.cpp
   PackWeights.cpp
+  Repetition.cpp
+  RerollLoops.cpp
   SetTarget.cpp
   SingleStep.cpp
   SplitContractions.cpp

@@ -373,6 +373,28 @@ def branch(b, x):
     return b.op("If", test, **sides)
 
 
+@layer()
+def unrolled(b, x):
+    """A recurrence as a trace writes it: a copy of the cell for each step."""
+    axis = b.between(0, max(x.rank - 2, 0))
+    require(x.rank >= 2 and x.least(axis) >= 6 and x.fixed(-1) and not x.is_ever_empty)
+    width, count = x.shape[-1], min(x.least(axis), b.between(6, 12))
+    steps = range(count)[:: b.pick(1, 1, -1)]
+    weights = b.draw(width, width, fan_in=width)
+    first = b.op("Gather", x, b.store(steps[0]), axis=axis)
+    h, states = b.pick(first, b.op("Neg", first)), []
+    adds_first = b.chance(0.2)
+    for step in steps:
+        h = b.op("MatMul", h, weights)
+        h = b.op("Add", h, b.op("Gather", x, b.store(step), axis=axis))
+        h = b.op("Tanh", b.op("Add", h, first) if adds_first else h)
+        states.append(h)
+    if b.chance(0.3):
+        return b.op("Sub", h, b.pick(*states[:-1]))
+    rows = [b.op("Unsqueeze", h, b.ints(axis)) for h in states[:: b.pick(1, -1)]]
+    return b.op("Concat", *rows, axis=axis)
+
+
 @layer(2)
 def loop(b, x):
     """A recurrence along the first axis, collected by the loop or in a list."""

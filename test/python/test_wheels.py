@@ -66,7 +66,8 @@ def install(debian, folder, wheel):
 
     def enter(*command, status=0):
         script = """mount -t proc proc "$1/proc"; mount --bind "$2" "$1/mnt"
-            root=$1; shift 2; exec chroot "$root" env -i -C /mnt HOME=/mnt "$@" """
+            root=$1; shift 2; exec chroot "$root" env -i -C /mnt HOME=/mnt PATH=/bin "$@"
+        """
         command = ["bash", "-ec", script, "bash", debian, folder, *command]
         return run_command("unshare", "--mount", *command, status=status)
 
@@ -104,12 +105,13 @@ def test_the_compiler(debian, folder):
         ["--target=cortex-m4", "-o", "m.a"],
         ["--os=windows", "-o", "m.dll"],
         ["--os=macos", "--target=neon,avx2", "-o", "m.dylib"],
-        ["--device=dnnl", "-o", "dnnl.a"],
+        ["--device=pipeline", "-o", "stages.so"],
     ]:
         run("mx-compile", "model.onnx", *flags)
 
     # A plugin is built where MLIR's headers are, and loaded where they are not.
     package = next(folder.glob("venv/lib/*/site-packages/mxlstm/toolchain"))
+    run(f"../../{package.relative_to(folder)}/libexec/llvm-objcopy", "--version")
     source, cmake = ROOT / "examples/plugin", ROOT / ".venv/bin/cmake"
     run_command(
         cmake, "-S", source, "-B", folder / "out", f"-DCMAKE_PREFIX_PATH={package}"

@@ -16,6 +16,25 @@ class WaistPass<string name> : Pass<name, "func::FuncOp"> {
   ];
 }
 
+def RerollLoops : Pass<"reroll-loops", "func::FuncOp"> {
+  let summary = "Turns the steps of an unrolled recurrence back into a loop";
+  let description = [{
+    Tracing a cell in a Python loop writes out each step. This finds copies of a
+    group of ops with a sum among them, of which each takes results of the one
+    before, and which differ only in evenly spaced offsets of slices. They become
+    an `scf.for`, which is compiled once and whose projections can be hoisted.
+
+    Results that other ops use are gathered in one tensor, which takes the place of
+    their concatenation. Equal constants must already be one value, as after `--cse`.
+  }];
+  let options = [
+    Option<"minSteps", "min-steps", "unsigned", "6",
+           "The fewest steps that become a loop, and 3 at least">
+  ];
+  let dependentDialects = ["affine::AffineDialect", "arith::ArithDialect",
+                           "scf::SCFDialect", "tensor::TensorDialect"];
+}
+
 def SetTarget : Pass<"set-target", "ModuleOp"> {
   let summary = "Say which processor the module is compiled for";
   let description = [{

@@ -51,7 +51,7 @@ public:
     for (auto [index, word] : llvm::enumerate(words))
       LLVM::StoreOp::create(b, word, buildWordAddress(b, closure, index));
 
-    std::string launcher = getLauncherName(op.getKernel());
+    std::string launcher = halide::KernelOp::getLauncherName(op.getKernel());
     std::optional<int64_t> flops = getConstantIntValue(op.getFlops());
     bool isSmall = flops && *flops < 2 * kFlopsPerThread;
     if (share.empty() && (isSmall || !kernel.getDistribution())) {

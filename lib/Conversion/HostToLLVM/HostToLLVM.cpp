@@ -220,7 +220,10 @@ struct ConvertHostToLLVMPass final
       return fallible.contains(
           op->getParentOfType<FunctionOpInterface>().getName());
     });
-    if (failed(applyFullConversion(functions, target, std::move(patterns))))
+    ConversionConfig config;
+    config.allowPatternRollback = false;
+    if (failed(applyFullConversion(functions, target, std::move(patterns),
+                                   config)))
       return signalPassFailure();
     SmallVector<UnrealizedConversionCastOp> casts;
     for (auto function : llvm::to_vector(module.getOps<LLVM::LLVMFuncOp>())) {

@@ -37,10 +37,6 @@ Value mx::buildWordAddress(ImplicitLocOpBuilder &b, Value closure,
                              LLVM::GEPArg(word));
 }
 
-std::string mx::getLauncherName(StringRef kernel) {
-  return (kernel + ".launch").str();
-}
-
 namespace {
 
 class LauncherBuilder : ClosureReader {
@@ -54,7 +50,7 @@ public:
 
   void run() {
     auto launcher = func::FuncOp::create(
-        b, getLauncherName(kernel.getSymName()),
+        b, kernel.getLauncherName(),
         b.getFunctionType({pointer, b.getI64Type(), b.getI64Type()}, {}));
     launcher.setPrivate();
     // Halide tells LLVM that buffers of different names never alias, which

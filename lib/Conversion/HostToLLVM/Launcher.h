@@ -26,8 +26,6 @@ int64_t countClosureWords(halide::KernelOp kernel);
 /// Builds the address of a word of a closure.
 Value buildWordAddress(ImplicitLocOpBuilder &b, Value closure, int64_t word);
 
-std::string getLauncherName(StringRef kernel);
-
 /// Builds the `mxrt_task` that follows the kernel's `halide.distribute`.
 void buildLauncher(halide::KernelOp kernel, Globals &globals);
 

@@ -7,22 +7,40 @@
 #include "Pipeline.h"
 #include "mlir/IR/Threading.h"
 #include "mx/Target/Halide/Export.h"
+#include "llvm/ADT/ScopeExit.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Operator.h"
 #include "llvm/Linker/Linker.h"
-#include "llvm/Support/FileUtilities.h"
 #include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+#include <dlfcn.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 using namespace mlir;
 using namespace mlir::mx;
 using namespace mlir::mx::halide;
 
-/// Halide starts each module by reading its runtime's bitcode, so up to this
-/// many pipelines share one.
-static constexpr size_t kMaxBatch = 8;
+/// Halide starts each module by reading its runtime's bitcode, so this many
+/// pipelines share one.
+static constexpr size_t kBatchSchedules = 8;
+
+/// Whether this thread's module will be optimised once it is linked.
+static thread_local bool defersOptimization;
+
+/// Halide always runs O3, before it knows the sizes that the host passes, and
+/// has no switch for that. This definition precedes its own when the two are
+/// loaded.
+void Halide::Internal::CodeGen_LLVM::optimize_module() {
+  static auto *original = reinterpret_cast<void (*)(CodeGen_LLVM *)>(
+      dlsym(RTLD_NEXT, "_ZN6Halide8Internal12CodeGen_LLVM15optimize_moduleEv"));
+  if (!defersOptimization)
+    original(this);
+}
 
 namespace {
 
@@ -34,6 +52,7 @@ struct Batch {
 
 /// Halide warns of what a user cannot change, such as emulated 16-bit floats.
 struct QuietReporter final : Halide::CompileTimeErrorReporter {
+  QuietReporter() { Halide::set_custom_compile_time_error_reporter(this); }
   void warning(const char *) override {}
   [[noreturn]] void error(const char *message) override {
     throw Halide::CompileError(message);
@@ -44,12 +63,14 @@ struct QuietReporter final : Halide::CompileTimeErrorReporter {
 
 static LogicalResult compile(Batch &batch, const Processor &processor) {
   Operation *culprit = batch.schedules.front();
-  SmallString<128> path;
-  if (std::error_code error =
-          llvm::sys::fs::createTemporaryFile("mx-kernels", "bc", path))
-    return emitError(culprit->getLoc(), "cannot create a temporary file: ")
-           << error.message();
-  llvm::FileRemover remover(path);
+  // Halide writes only to a path. This one leaves no file if the process dies.
+  int descriptor = memfd_create("kernels", MFD_CLOEXEC);
+  if (descriptor < 0)
+    return emitError(culprit->getLoc(), "cannot create a file in memory: ")
+           << llvm::errnoAsErrorCode().message();
+  llvm::scope_exit closer([&] { close(descriptor); });
+  std::string path = "/proc/self/fd/" + std::to_string(descriptor);
+  llvm::SaveAndRestore defers(defersOptimization, true);
 
   try {
     Halide::Target target(
@@ -62,7 +83,7 @@ static LogicalResult compile(Batch &batch, const Processor &processor) {
         linked.append(function);
     }
     linked.set_any_strict_float(true);
-    linked.compile({{Halide::OutputFileType::bitcode, std::string(path)}});
+    linked.compile({{Halide::OutputFileType::bitcode, path}});
   } catch (const Halide::Error &error) {
     // Alone, each kernel tells whether it is the cause.
     for (const ScheduleOp &schedule : batch.schedules)
@@ -128,18 +149,15 @@ LogicalResult halide::linkKernels(ModuleOp module, const Processor &processor,
   if (failed(requireSchedules(module)))
     return failure();
   static QuietReporter reporter;
-  Halide::set_custom_compile_time_error_reporter(&reporter);
 
   SmallVector<ScheduleOp> schedules;
   for (KernelOp kernel : module.getOps<KernelOp>())
     llvm::append_range(schedules, kernel.getOps<ScheduleOp>());
 
-  size_t size = std::clamp<size_t>(
-      schedules.size() / (2 * module.getContext()->getNumThreads()), 1,
-      kMaxBatch);
   std::vector<Batch> batches;
-  for (size_t first = 0; first < schedules.size(); first += size)
-    batches.push_back({ArrayRef(schedules).drop_front(first).take_front(size)});
+  for (size_t first = 0; first < schedules.size(); first += kBatchSchedules)
+    batches.push_back(
+        {ArrayRef(schedules).drop_front(first).take_front(kBatchSchedules)});
   if (failed(failableParallelForEach(
           module.getContext(), batches,
           [&](Batch &batch) { return compile(batch, processor); })))

@@ -10,6 +10,7 @@
 
 #include "HideConstants.h"
 #include "LazyCalls.h"
+#include "Lower.h"
 #include "PanelPrefetch.h"
 #include "Prelude.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -100,11 +101,10 @@ public:
       apply(&op);
     addConstantHiding(pipeline);
     addLazyCalls(pipeline);
-    return pipeline.compile_to_module(
-        arguments, kernel.getFunctionName(schedule),
-        relaxed.empty() ? target
-                        : target.without_feature(Halide::Target::StrictFloat),
-        Halide::LinkageType::External);
+    return lower(pipeline, arguments, inputs, kernel.getFunctionName(schedule),
+                 relaxed.empty()
+                     ? target
+                     : target.without_feature(Halide::Target::StrictFloat));
   }
 
 private:
@@ -122,6 +122,7 @@ private:
     mx_prelude::setInputStrides(
         image, convertStrides(buffer.getStridesAndOffset().first));
     arguments.push_back(image);
+    inputs.push_back(image.parameter());
     images[argument] = image;
   }
 
@@ -318,6 +319,7 @@ private:
   /// Innermost first, as Halide lists dimensions.
   std::vector<Halide::Var> vars;
   std::vector<Halide::Argument> arguments;
+  std::vector<Halide::Parameter> inputs;
   DenseMap<Value, Expr> exprs;
   DenseMap<Value, Halide::ImageParam> images;
   DenseMap<Value, Stage> stages;

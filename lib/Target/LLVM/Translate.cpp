@@ -6,18 +6,23 @@
 
 #include "mx/Target/LLVM/Translate.h"
 
+#include "Optimize.h"
+#include "Parts.h"
+#include "mlir/IR/Threading.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "mx/Dialect/Halide/HalideOps.h"
+#include "mx/Support/Progress.h"
 #include "mx/Target/Halide/Export.h"
+#include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Analysis/LoopInfo.h"
-#include "llvm/Analysis/ScalarEvolution.h"
+#include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/Bitcode/BitcodeWriter.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/Linker/Linker.h"
 #include "llvm/MC/TargetRegistry.h"
-#include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/TargetSelect.h"
-#include "llvm/Transforms/Utils/LoopUtils.h"
 
 #include <mutex>
 
@@ -71,52 +76,11 @@ static void retarget(llvm::Module &module, const Processor &processor,
   }
 }
 
-namespace {
-/// Tells the register allocator how often short and long loops really run. It
-/// would take each to run 32 times, and so spill a sum's accumulators to keep
-/// the constants of a more deeply nested loop over a few rows.
-struct WeighLoops : llvm::PassInfoMixin<WeighLoops> {
-  llvm::PreservedAnalyses run(llvm::Function &function,
-                              llvm::FunctionAnalysisManager &analyses) {
-    auto &evolution =
-        analyses.getResult<llvm::ScalarEvolutionAnalysis>(function);
-    for (llvm::Loop *loop : analyses.getResult<llvm::LoopAnalysis>(function)
-                                .getLoopsInPreorder()) {
-      unsigned trips = evolution.getSmallConstantMaxTripCount(loop);
-      if (trips && (trips < 32 || evolution.getSmallConstantTripCount(loop)))
-        llvm::setLoopEstimatedTripCount(loop, trips, /*InvocationWeight=*/1);
-    }
-    return llvm::PreservedAnalyses::none();
-  }
-};
-} // namespace
-
-static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
-  // Schedules decide what is unrolled; more only costs time and size.
-  llvm::PipelineTuningOptions tuning;
-  tuning.LoopUnrolling = tuning.LoopInterleaving = false;
-
-  llvm::LoopAnalysisManager loops;
-  llvm::FunctionAnalysisManager functions;
-  llvm::CGSCCAnalysisManager calls;
-  llvm::ModuleAnalysisManager modules;
-  llvm::PassBuilder builder(&machine, tuning);
-  builder.registerLoopAnalyses(loops);
-  builder.registerFunctionAnalyses(functions);
-  builder.registerCGSCCAnalyses(calls);
-  builder.registerModuleAnalyses(modules);
-  builder.crossRegisterProxies(loops, functions, calls, modules);
-  llvm::ModulePassManager passes =
-      builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O2);
-  passes.addPass(llvm::createModuleToFunctionPassAdaptor(WeighLoops()));
-  passes.run(module, modules);
-}
-
-std::unique_ptr<llvm::Module> mx::translateToLLVM(ModuleOp module,
-                                                  const Processor &processor,
-                                                  llvm::LLVMContext &context) {
-  registerBuiltinDialectTranslation(*module.getContext());
-  registerLLVMDialectTranslation(*module.getContext());
+/// Translates a module that has either all the host's code or only kernels.
+static std::unique_ptr<llvm::Module> translatePart(ModuleOp module,
+                                                   CodeOrigin origin,
+                                                   const Processor &processor,
+                                                   llvm::LLVMContext &context) {
   OwningOpRef<ModuleOp> kernels = ModuleOp::create(module.getLoc());
   for (halide::KernelOp kernel :
        llvm::make_early_inc_range(module.getOps<halide::KernelOp>()))
@@ -132,6 +96,91 @@ std::unique_ptr<llvm::Module> mx::translateToLLVM(ModuleOp module,
   if (failed(halide::linkKernels(*kernels, processor, *result)))
     return nullptr;
   retarget(*result, processor, *machine);
-  optimize(*result, *machine);
+  optimize(*result, *machine, origin);
   return result;
+}
+
+/// Compiles kernels to bitcode or to an object, in a context of their own.
+static LogicalResult compileKernels(ModuleOp part, const Processor &processor,
+                                    bool wantsObject, SmallString<0> &bytes) {
+  llvm::LLVMContext context;
+  context.setDiscardValueNames(true);
+  std::unique_ptr<llvm::Module> module =
+      translatePart(part, CodeOrigin::Halide, processor, context);
+  if (!module)
+    return failure();
+  llvm::raw_svector_ostream os(bytes);
+  if (!wantsObject) {
+    llvm::WriteBitcodeToFile(*module, os);
+    return success();
+  }
+  std::unique_ptr<llvm::TargetMachine> machine = createTargetMachine(processor);
+  llvm::legacy::PassManager passes;
+  if (machine->addPassesToEmitFile(passes, os, /*DwoOut=*/nullptr,
+                                   llvm::CodeGenFileType::ObjectFile))
+    return emitError(part.getLoc(), "LLVM cannot generate code for ")
+           << processor.triple;
+  passes.run(*module);
+  return success();
+}
+
+/// Makes the launchers in some bitcode internal functions of `module`.
+static LogicalResult linkBack(llvm::Module &module, StringRef bitcode) {
+  std::unique_ptr<llvm::Module> part = llvm::cantFail(
+      llvm::parseBitcodeFile({bitcode, "kernels"}, module.getContext()));
+  return failure(llvm::Linker::linkModules(
+      module, std::move(part), llvm::Linker::LinkOnlyNeeded,
+      [](llvm::Module &linked, const llvm::StringSet<> &names) {
+        for (StringRef name : names.keys())
+          linked.getNamedValue(name)->setLinkage(
+              llvm::GlobalValue::InternalLinkage);
+      }));
+}
+
+/// Compiles the kernels on the other cores while one runs `useHost`.
+static FailureOr<std::vector<SmallString<0>>>
+translate(ModuleOp module, const Processor &processor,
+          llvm::LLVMContext &context, bool wantsObjects, HostCallback useHost) {
+  registerBuiltinDialectTranslation(*module.getContext());
+  registerLLVMDialectTranslation(*module.getContext());
+  SmallVector<OwningOpRef<ModuleOp>> parts = splitOffKernels(module);
+  std::vector<SmallString<0>> compiled(parts.size());
+  Progress progress("generating code", parts.size() + 1);
+  auto runJob = [&](size_t job) {
+    llvm::scope_exit done([&] { progress.advance(); });
+    if (job > 0)
+      return compileKernels(*parts[job - 1], processor, wantsObjects,
+                            compiled[job - 1]);
+    auto host = translatePart(module, CodeOrigin::Host, processor, context);
+    return host ? useHost(std::move(host)) : failure();
+  };
+  if (failed(failableParallelForEachN(module.getContext(), 0, parts.size() + 1,
+                                      runJob)))
+    return failure();
+  return compiled;
+}
+
+std::unique_ptr<llvm::Module> mx::translateToLLVM(ModuleOp module,
+                                                  const Processor &processor,
+                                                  llvm::LLVMContext &context) {
+  std::unique_ptr<llvm::Module> result;
+  auto parts = translate(module, processor, context, /*wantsObjects=*/false,
+                         [&](std::unique_ptr<llvm::Module> host) {
+                           result = std::move(host);
+                           return success();
+                         });
+  if (failed(parts))
+    return nullptr;
+  for (StringRef bitcode : *parts)
+    if (failed(linkBack(*result, bitcode))) {
+      module.emitError("cannot link the kernels");
+      return nullptr;
+    }
+  return result;
+}
+
+FailureOr<std::vector<SmallString<0>>>
+mx::translateApart(ModuleOp module, const Processor &processor,
+                   llvm::LLVMContext &context, HostCallback useHost) {
+  return translate(module, processor, context, /*wantsObjects=*/true, useHost);
 }

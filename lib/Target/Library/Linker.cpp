@@ -51,24 +51,38 @@ getCommand(const llvm::object::ObjectFile &object, const std::string &output,
 
 File mx::linkSharedLibrary(StringRef object, ArrayRef<std::string> arguments,
                            StringRef fileName) {
+  return linkSharedLibrary(ArrayRef(object), arguments, fileName);
+}
+
+File mx::linkSharedLibrary(ArrayRef<StringRef> objects,
+                           ArrayRef<std::string> arguments,
+                           StringRef fileName) {
   llvm::Expected<TemporaryDirectory> directory = TemporaryDirectory::create();
   if (!directory)
     return directory.takeError();
-  auto file = llvm::object::ObjectFile::createObjectFile({object, "model"});
-  if (!file)
-    return file.takeError();
+  SmallVector<std::unique_ptr<llvm::object::ObjectFile>> files;
+  SmallVector<OutputFile> inputs;
+  for (StringRef object : objects) {
+    if (llvm::Error error =
+            llvm::object::ObjectFile::createObjectFile({object, "model"})
+                .moveInto(files.emplace_back()))
+      return error;
+    inputs.push_back(
+        {directory->getPath(std::to_string(inputs.size()) + ".o"), object});
+  }
   llvm::Expected<SmallVector<std::string>> system =
-      writeSystemLibraries(**file, *directory);
+      writeSystemLibraries(files, *directory);
   if (!system)
     return system.takeError();
-
-  std::string input = directory->getPath("model.o");
-  std::string output =
-      directory->getPath((*file)->isELF() ? "model.so" : fileName);
-  if (llvm::Error error = writeFiles({{input, object}}))
+  if (llvm::Error error = writeFiles(inputs))
     return error;
-  SmallVector<std::string> command = getCommand(**file, output, fileName);
-  command.push_back(input);
+
+  std::string output =
+      directory->getPath(files.front()->isELF() ? "model.so" : fileName);
+  SmallVector<std::string> command =
+      getCommand(*files.front(), output, fileName);
+  for (const OutputFile &input : inputs)
+    command.push_back(input.path);
   llvm::append_range(command, *system);
   llvm::append_range(command, arguments);
   if (llvm::Error error =

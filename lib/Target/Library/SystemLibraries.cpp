@@ -7,6 +7,7 @@
 #include "SystemLibraries.h"
 
 #include "mx/Runtime/Model.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Object/COFFImportFile.h"
 #include "llvm/Object/ELF.h"
@@ -177,12 +178,21 @@ static Arguments writeForWeb(Names missing,
   return SmallVector<std::string>{"--allow-undefined-file=" + path};
 }
 
-Arguments mx::writeSystemLibraries(const llvm::object::ObjectFile &object,
-                                   const TemporaryDirectory &directory) {
-  Names missing;
-  for (llvm::object::SymbolRef symbol : object.symbols())
-    if (llvm::cantFail(symbol.getFlags()) & symbol.SF_Undefined)
-      missing.push_back(llvm::cantFail(symbol.getName()));
+Arguments mx::writeSystemLibraries(
+    ArrayRef<std::unique_ptr<llvm::object::ObjectFile>> objects,
+    const TemporaryDirectory &directory) {
+  llvm::SetVector<StringRef> used;
+  llvm::DenseSet<StringRef> defined;
+  for (const auto &object : objects)
+    for (llvm::object::SymbolRef symbol : object->symbols())
+      if (uint32_t flags = llvm::cantFail(symbol.getFlags());
+          flags & symbol.SF_Undefined)
+        used.insert(llvm::cantFail(symbol.getName()));
+      else if (flags & symbol.SF_Global)
+        defined.insert(llvm::cantFail(symbol.getName()));
+  Names missing = llvm::filter_to_vector(
+      used, [&](StringRef name) { return !defined.contains(name); });
+  const llvm::object::ObjectFile &object = *objects.front();
   if (object.isELF())
     return writeForLinux(missing, object.getArch() == llvm::Triple::x86_64,
                          directory);

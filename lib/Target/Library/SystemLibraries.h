@@ -15,9 +15,9 @@ namespace mlir::mx {
 /// Writes a stand-in for each library of its system that `object` needs, and
 /// returns the linker's arguments for them. So linking takes no development
 /// files of any system, and ties a model to no recent version of one.
-llvm::Expected<SmallVector<std::string>>
-writeSystemLibraries(const llvm::object::ObjectFile &object,
-                     const TemporaryDirectory &directory);
+llvm::Expected<SmallVector<std::string>> writeSystemLibraries(
+    ArrayRef<std::unique_ptr<llvm::object::ObjectFile>> objects,
+    const TemporaryDirectory &directory);
 
 } // namespace mlir::mx
 

@@ -97,6 +97,12 @@ def Halide_KernelOp : Halide_Op<"kernel",
     /// The vars that the distribution cuts, or null.
     VarOp getRows();
     VarOp getPanels();
+    /// The name of the host's function that cuts a call into pieces.
+    std::string getLauncherName() { return getLauncherName(getSymName()); }
+    static std::string getLauncherName(StringRef kernel) {
+      return (kernel + ".launch").str();
+    }
+
     /// The greatest height of its schedules.
     int64_t getTallest();
     /// The name of the function that a schedule is compiled to.

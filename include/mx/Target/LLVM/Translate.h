@@ -25,6 +25,15 @@ std::unique_ptr<llvm::Module> translateToLLVM(ModuleOp module,
                                               const Processor &processor,
                                               llvm::LLVMContext &context);
 
+using HostCallback = function_ref<LogicalResult(std::unique_ptr<llvm::Module>)>;
+
+/// The same, but quicker: this returns the kernels as object files, and gives
+/// the rest to `useHost`, on any thread, while they are being compiled. They
+/// may be linked with no other model's.
+FailureOr<std::vector<SmallString<0>>>
+translateApart(ModuleOp module, const Processor &processor,
+               llvm::LLVMContext &context, HostCallback useHost);
+
 } // namespace mlir::mx
 
 #endif // MX_TARGET_LLVM_TRANSLATE_H

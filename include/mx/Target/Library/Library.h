@@ -66,6 +66,11 @@ llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
 linkSharedLibrary(StringRef object, ArrayRef<std::string> arguments = {},
                   StringRef fileName = "model");
 
+/// The same, for several objects.
+llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
+linkSharedLibrary(ArrayRef<StringRef> objects, ArrayRef<std::string> arguments,
+                  StringRef fileName);
+
 /// Returns what a program for Windows links with in order to use a DLL.
 llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
 createImportLibrary(StringRef fileName, ArrayRef<std::string> exports);
