@@ -4,6 +4,8 @@ include_directories(${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include)
 include_directories(SYSTEM ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS})
 add_compile_options(-Wall -Wextra -Wno-unused-parameter
                     -Wno-missing-field-initializers)
+# The cache of models knows a compiler by this.
+add_link_options(LINKER:--build-id)
 
 # Parsing MLIR's headers is most of the time that a source file takes.
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/Precompiled.cpp CONTENT "")
@@ -82,5 +84,10 @@ endfunction()
 function(mx_add_tool name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE Mx)
+  # Halide and LLVM spend a sixth of their time in glibc's allocator.
+  find_library(MX_MIMALLOC mimalloc)
+  if(MX_MIMALLOC)
+    target_link_libraries(${name} PRIVATE -Wl,--no-as-needed ${MX_MIMALLOC})
+  endif()
   install(TARGETS ${name} EXPORT mx)
 endfunction()

@@ -12,6 +12,7 @@ list_debian_packages() {
   build)
     echo g++ ninja-build python3 python3-dev python3-venv
     echo libprotobuf-dev protobuf-compiler libre2-dev libxxhash-dev libdnnl-dev
+    echo libmimalloc-dev
     [[ -n ${MLIR_DIR:-} ]] ||
       echo libmlir-22-dev mlir-22-tools llvm-22-dev llvm-22-tools clang-22 lld-22 \
         libclang-rt-22-dev

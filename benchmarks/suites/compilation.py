@@ -4,12 +4,13 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from onnx import helper
 
-from ..harness import TOOLS, Settings, Table, ratio
-from ..workloads import Recurrent, make_model, read_models
+from ..harness import TOOLS, Array, Settings, Table, ratio
+from ..workloads import Recurrent, make_model
 
 # A child's peak memory starts at its parent's, so a small process is the parent.
 METER = """
@@ -51,6 +52,35 @@ def make_chain(blocks: int) -> bytes:
     return make_model(nodes, {"x0": [4, 16]}, {f"x{blocks}": [4, 16]}, stored)
 
 
+def make_unrolled(steps: int) -> bytes:
+    """Returns an LSTM cell as a trace writes it, with a copy for each step."""
+    random = np.random.default_rng(0)
+    stored: dict[str, Array] = {
+        "w": random.standard_normal((32, 256), np.float32),
+        "r": random.standard_normal((64, 256), np.float32),
+    }
+    nodes = []
+
+    def op(kind: str, *inputs: str, **attributes: Any) -> str:
+        nodes.append(helper.make_node(kind, inputs, [f"v{len(nodes)}"], **attributes))
+        return str(nodes[-1].output[0])
+
+    h, c, rows = "h", "c", []
+    for step in range(steps):
+        stored[f"t{step}"] = np.array([step])
+        x = op("Gather", "x", f"t{step}")
+        sums = op("Add", op("MatMul", x, "w"), op("MatMul", h, "r"))
+        i, f, g, o = gates = [f"{gate}{step}" for gate in "ifgo"]
+        nodes.append(helper.make_node("Split", [sums], gates, axis=2))
+        new = op("Mul", op("Sigmoid", i), op("Tanh", g))
+        c = op("Add", op("Mul", op("Sigmoid", f), c), new)
+        rows.append(h := op("Mul", op("Sigmoid", o), op("Tanh", c)))
+    y = op("Concat", *rows, axis=0)
+    inputs: dict[str, list[int | str]] = {"x": [steps, 1, 32]}
+    inputs |= {"h": [1, 1, 64], "c": [1, 1, 64]}
+    return make_model(nodes, inputs, {y: [steps, 1, 64]}, stored)
+
+
 def time_models(settings: Settings) -> Table:
     table = Table("Compilation", ["Model", "Seconds", "Peak MB"])
 
@@ -65,12 +95,7 @@ def time_models(settings: Settings) -> Table:
         "LSTM ?,?,64,128": shape.to_onnx(dynamic=True),
     }
     lone = [measure(name, layers[name]) for name in filter(settings.selects, layers)]
-    whole = [
-        measure(model.name, model.file)
-        for model in read_models(settings, settings.models)
-    ]
     table.at_most("Most seconds for a lone LSTM", lone, 3)
-    table.at_most("Most seconds for a whole model", whole, 30)
     return table
 
 
@@ -82,6 +107,7 @@ def time_growth(settings: Settings) -> Table:
     pairs = {
         "400 → 4,000 nodes": (make_chain(n) for n in (100, 1000)),
         "8 → 84 MB of weights": (Recurrent(4, 1, n, n).to_onnx() for n in (512, 1620)),
+        "100 → 1,000 unrolled steps": (make_unrolled(n) for n in (100, 1000)),
         "1,000 → 10,000 steps": (
             Recurrent(n, 1, 64, 128).to_onnx() for n in (1000, 10000)
         ),

@@ -11,12 +11,14 @@
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Dialect/Linalg/Passes.h"
 #include "mlir/Parser/Parser.h"
+#include "mlir/Pass/PassInstrumentation.h"
 #include "mx/Conversion/LstmToLinalg/LstmToLinalg.h"
 #include "mx/Dataflow/Passes.h"
 #include "mx/Dataflow/Plan.h"
 #include "mx/Plugin/Passes.h"
 #include "mx/Precision/Passes.h"
 #include "mx/Streaming/Passes.h"
+#include "mx/Support/Progress.h"
 #include "mx/Support/Signature.h"
 #include "mx/Target/LLVM/Translate.h"
 #include "mx/Target/Library/Partition.h"
@@ -135,6 +137,13 @@ void mx::buildStage(PassManager &pm, Stage stage,
   runPipelineHooks(pm, stage);
 }
 
+namespace {
+struct PassProgress final : PassInstrumentation {
+  void runBeforePass(Pass *, Operation *) override { progress.advance(); }
+  Progress progress{"running passes"};
+};
+} // namespace
+
 LogicalResult mx::runStages(ModuleOp module, Stage first, Stage last,
                             const CompileOptions &options,
                             TimingScope &timing) {
@@ -142,6 +151,7 @@ LogicalResult mx::runStages(ModuleOp module, Stage first, Stage last,
   // This fails only in a program that has not registered MLIR's flags.
   (void)applyPassManagerCLOptions(pm);
   pm.enableTiming(timing);
+  pm.addInstrumentation(std::make_unique<PassProgress>());
   for (Stage stage : llvm::enum_seq_inclusive(
            first, last, llvm::force_iteration_on_noniterable_enum))
     buildStage(pm, stage, options);

@@ -6,6 +6,7 @@
 
 #include "Stages.h"
 
+#include "mx/Support/Files.h"
 #include "mx/Target/LLVM/Translate.h"
 #include "mx/Target/Library/Library.h"
 #include "mx/Target/Library/Partition.h"
@@ -19,6 +20,8 @@ using namespace mlir;
 using namespace mlir::mx;
 
 using File = std::unique_ptr<llvm::MemoryBuffer>;
+
+static constexpr StringLiteral kWeightsFile = "weights.o";
 
 //===----------------------------------------------------------------------===//
 // What each platform takes
@@ -145,6 +148,7 @@ private:
   /// Whether the kernels are objects of their own, which only a linker can
   /// hide.
   bool isApart = false;
+  std::optional<TemporaryDirectory> scratch;
 };
 } // namespace
 
@@ -191,6 +195,16 @@ LogicalResult LibraryBuilder::compileApart(ModuleOp module,
     return failure();
   TimingScope generating =
       timing.nest("Translate to LLVM IR, and generate code");
+  llvm::Expected<TemporaryDirectory> directory = TemporaryDirectory::create();
+  if (!directory)
+    return check(directory.takeError());
+  scratch.emplace(std::move(*directory));
+  if (failed(check(llvm::writeToOutput(scratch->getPath(kWeightsFile),
+                                       [&](raw_ostream &os) {
+                                         extractWeights(module, processor, os);
+                                         return llvm::Error::success();
+                                       }))))
+    return failure();
   auto kernels = translateApart(
       module, processor, context, [&](std::unique_ptr<llvm::Module> host) {
         return failure(failed(check(add(std::move(host), processor))) ||
@@ -272,6 +286,8 @@ llvm::Expected<File> LibraryBuilder::link(Code &code) {
   if (llvm::Error error = linkDeviceRuntime(*code.module, device, exports,
                                             code.output, libraries))
     return error;
+  if (isApart)
+    libraries.push_back(scratch->getPath(kWeightsFile));
   SmallVector<StringRef> objects = {code.output};
   llvm::append_range(objects, code.kernels);
   return kind == CodeKind::SharedLibrary

@@ -11,7 +11,9 @@
 #include "mlir/IR/Remarks.h"
 #include "mx/Pipelines/Registration.h"
 #include "mx/Plugin/Plugin.h"
+#include "mx/Support/Files.h"
 #include "mx/Support/Locations.h"
+#include "mx/Support/Progress.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/Path.h"
@@ -22,6 +24,7 @@
 #include "llvm/Support/thread.h"
 
 #include <csignal>
+#include <thread>
 
 using namespace mlir;
 using namespace mlir::mx;
@@ -154,8 +157,33 @@ static LogicalResult invoke(StringRef toolName, const DialectRegistry &registry,
   return body(invocation);
 }
 
+/// Has a thread of its own wait for interrupts, since a handler could not
+/// safely remove directories. Every later thread inherits the blocking of them.
+static void cleanUpOnInterrupt() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (int signal : {SIGINT, SIGTERM, SIGHUP})
+    if (std::signal(signal, SIG_IGN) != SIG_IGN) {
+      std::signal(signal, SIG_DFL);
+      sigaddset(&signals, signal);
+    }
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  std::thread([signals] {
+    int signal;
+    sigwait(&signals, &signal);
+    TemporaryDirectory::removeAll();
+    llvm::sys::RunInterruptHandlers();
+    std::signal(signal, SIG_DFL);
+    pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
+    std::raise(signal);
+  }).detach();
+}
+
 int mx::runTool(int argc, char **argv, StringRef overview,
                 function_ref<LogicalResult(Invocation &)> body) {
+  cleanUpOnInterrupt();
+  if (llvm::errs().is_displayed())
+    Progress::enable();
   llvm::InitLLVM llvm(argc, argv, /*InstallPipeSignalExitHandler=*/false);
   llvm::setBugReportMsg("This is a bug in mx. Please report it, with the "
                         "model and the trace below.\n");

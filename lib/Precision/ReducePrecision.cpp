@@ -107,6 +107,23 @@ static Value narrow(Product &product, Precision precision,
                : Value();
 }
 
+/// Computes once the weights that several products take slices of, such as a
+/// layer's dequantised gates. Each product would otherwise compute them all.
+static void foldSlicedWeights(Operation *function) {
+  function->walk([](linalg::GenericOp op) {
+    if (op->getNumResults() != 1 || op->hasOneUse() ||
+        !llvm::any_of(op->getUsers(), llvm::IsaPred<tensor::ExtractSliceOp>))
+      return;
+    Value result = op->getResult(0);
+    std::optional<ConstantData> weights = evaluateConstant(result);
+    if (!weights || weights->isSplat || weights->type != result.getType())
+      return;
+    OpBuilder b(op);
+    result.replaceAllUsesWith(arith::ConstantOp::create(
+        b, op.getLoc(), getConstantAttr(weights->type, weights->bytes)));
+  });
+}
+
 namespace {
 
 struct ReducePrecision final : mx::impl::ReducePrecisionBase<ReducePrecision> {
@@ -116,10 +133,13 @@ struct ReducePrecision final : mx::impl::ReducePrecisionBase<ReducePrecision> {
     FailureOr<Processor> processor = getProcessor(getOperation(), target);
     if (failed(processor))
       return signalPassFailure();
+    bool hasFolded = false;
     getOperation().walk([&](linalg::GenericOp op) {
       Precision wanted = choosePrecision(op);
       if (wanted == Precision::F32 || !isContraction(op))
         return;
+      if (!std::exchange(hasFolded, true))
+        foldSlicedWeights(getOperation());
       if (StringRef obstacle = rewrite(op, wanted, *processor);
           !obstacle.empty()) {
         remark::missed(op.getLoc(), getRemark("Kept"))

@@ -211,7 +211,19 @@ private:
       return plan.tiles.push_back(tile);
     problem.rows =
         std::min<int64_t>(tile.rows, plan.rows.getAtMost().value_or(tile.rows));
+    // An image has many rows, of which a few in lower tiles cost little. Half
+    // the heights take half the time to compile.
+    VarOp outer = work.vars.front();
+    bool isImage =
+        llvm::count_if(work.vars,
+                       [](VarOp var) { return var.getSize() != 1; }) > 3 ||
+        (work.vars.size() == 3 && outer.getSize() > 1);
+    isImage &= plan.rows != outer;
+    int64_t tallest = problem.rows;
     for (; problem.rows > 0; --problem.rows) {
+      if (isImage && tallest > 4 &&
+          !llvm::is_contained({tallest, tallest - 2, int64_t(1)}, problem.rows))
+        continue;
       RegisterTile narrow{problem.rows, tile.vectors};
       RegisterTile wide{problem.rows, 2 * tile.vectors};
       bool widen = mayWiden && fits(processor, problem, wide) &&

@@ -19,9 +19,11 @@ mx_add_component(
   Timeline.cpp
   Views.cpp)
 
-# This copies every weight, so it is optimised in debug builds too.
+# These touch every weight, so they are optimised in debug builds too.
 set_source_files_properties(
-  StridedTensor.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
+  InterpretLinalg.cpp ScalarFunctions.cpp StridedTensor.cpp
+  PROPERTIES COMPILE_OPTIONS "-O2;-fno-semantic-interposition"
+             SKIP_PRECOMPILE_HEADERS ON)
 set_source_files_properties(
   Files.cpp PROPERTIES COMPILE_DEFINITIONS
                        MX_LLVM_TOOLS_DIR="${LLVM_TOOLS_BINARY_DIR}")

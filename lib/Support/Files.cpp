@@ -8,13 +8,16 @@
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Program.h"
+#include "llvm/Support/Signals.h"
 #include "llvm/Support/raw_ostream.h"
 
 #include <dlfcn.h>
+#include <mutex>
 
 using namespace mlir;
 using namespace mlir::mx;
@@ -65,8 +68,10 @@ llvm::Error mx::writeFiles(ArrayRef<OutputFile> files) {
               isStream ? fs::CD_OpenExisting : fs::CD_CreateNew, fs::OF_None,
               mode))
         return llvm::createFileError(file.path, code);
-    if (!isStream)
+    if (!isStream) {
+      llvm::sys::RemoveFileOnSignal(path);
       moves.emplace_back(path.str(), file.path);
+    }
     llvm::raw_fd_ostream os(descriptor, /*shouldClose=*/true);
     if (llvm::Error error = writeAndFlush(os, file))
       return error;
@@ -78,16 +83,36 @@ llvm::Error mx::writeFiles(ArrayRef<OutputFile> files) {
   return llvm::Error::success();
 }
 
+static std::mutex directoriesMutex;
+static llvm::StringSet<> &getDirectories() {
+  static llvm::StringSet<> directories;
+  return directories;
+}
+
 llvm::Expected<TemporaryDirectory> TemporaryDirectory::create() {
+  std::lock_guard lock(directoriesMutex);
   SmallString<128> path;
   if (std::error_code code = fs::createUniqueDirectory("mx", path))
     return llvm::createFileError(path, code);
+  getDirectories().insert(path);
   return TemporaryDirectory(path);
 }
 
 TemporaryDirectory::~TemporaryDirectory() {
-  if (!path.empty())
-    (void)fs::remove_directories(path);
+  if (path.empty())
+    return;
+  std::lock_guard lock(directoriesMutex);
+  getDirectories().erase(path);
+  (void)fs::remove_directories(path);
+}
+
+void TemporaryDirectory::removeAll() {
+  directoriesMutex.lock();
+  // Another thread, or the linker, may be adding a file meanwhile.
+  constexpr int kTries = 10;
+  for (StringRef path : getDirectories().keys())
+    for (int tries = 0; tries < kTries && fs::exists(path); ++tries)
+      (void)fs::remove_directories(path);
 }
 
 std::string TemporaryDirectory::getPath(StringRef name) const {

@@ -68,16 +68,56 @@ LogicalResult Interpreter::iterate(linalg::LinalgOp op, Program &program,
                                    ArrayRef<int64_t> ranges,
                                    ArrayRef<StridedTensor> operands) {
   ArrayRef<StridedTensor> outputs = operands.take_back(op.getNumDpsInits());
-  return forEachIndex(ranges, [&](ArrayRef<int64_t> point) {
-    Word *next = program.registers.data();
-    for (const StridedTensor &operand : operands)
-      *next++ = operand.load(operand.locate(point));
-    llvm::copy(point, next);
-    if (failed(program.run()))
-      return failure();
-    for (size_t i = 0; i < outputs.size(); ++i)
-      outputs[i].store(outputs[i].locate(point),
-                       program.registers[program.results[i]]);
+  if (countElements(ranges) == 0)
+    return success();
+  // Points along one loop run together. They must write different elements, and
+  // should read neighbouring ones.
+  constexpr int64_t kMaxLanes = 256, kEnoughLanes = 16;
+  size_t along = ranges.size();
+  int64_t lanes = 1;
+  for (size_t loop : llvm::reverse(llvm::seq(ranges.size())))
+    if (lanes < kEnoughLanes && ranges[loop] > lanes &&
+        llvm::all_of(outputs, [&](const StridedTensor &output) {
+          return output.strides[loop] != 0;
+        }))
+      along = loop, lanes = std::min(ranges[loop], kMaxLanes);
+  SmallVector<int64_t> groups(ranges);
+  if (lanes > 1)
+    groups[along] = llvm::divideCeil(ranges[along], lanes);
+
+  std::vector<Word> words;
+  for (Word word : program.registers)
+    words.insert(words.end(), lanes, word);
+  SmallVector<int64_t> point;
+  SmallVector<const Word *> sources;
+  return forEachIndex(groups, [&](ArrayRef<int64_t> group) {
+    point.assign(group);
+    int64_t count =
+        lanes > 1 ? std::min(lanes, ranges[along] - (point[along] *= lanes))
+                  : 1;
+    auto getRegister = [&](size_t number) {
+      return MutableArrayRef(&words[number * lanes], count);
+    };
+    auto getStride = [&](const StridedTensor &tensor) {
+      return lanes > 1 ? tensor.strides[along] : 0;
+    };
+    for (auto [number, operand] : llvm::enumerate(operands))
+      operand.load(operand.locate(point), getStride(operand),
+                   getRegister(number));
+    for (auto [loop, index] : llvm::enumerate(point))
+      for (auto [lane, word] :
+           llvm::enumerate(getRegister(operands.size() + loop)))
+        word = index + (loop == along) * lane;
+    for (const Program::Instruction &instruction : program.instructions) {
+      sources.clear();
+      for (unsigned number : instruction.operands)
+        sources.push_back(getRegister(number).data());
+      if (!instruction.function(sources, getRegister(instruction.result)))
+        return failure();
+    }
+    for (auto [output, number] : llvm::zip(outputs, program.results))
+      output.store(output.locate(point), getStride(output),
+                   getRegister(number));
     return success();
   });
 }

@@ -6,33 +6,38 @@
 
 #include "mx/Support/Progress.h"
 
-#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/raw_ostream.h"
 
+#include <chrono>
 #include <mutex>
 
 using namespace mlir::mx;
+using Clock = std::chrono::steady_clock;
 
 static std::mutex mutex;
-static Progress *current;
+static std::optional<Clock::time_point> start;
+static constexpr llvm::StringLiteral kClearLine = "\033[K";
 
-Progress::Progress(StringLiteral job, size_t steps) : job(job), steps(steps) {
-  std::lock_guard lock(mutex);
-  if (!current)
-    current = this;
-}
+void Progress::enable() { start = Clock::now(); }
 
 Progress::~Progress() {
-  std::lock_guard lock(mutex);
-  if (current == this)
-    current = nullptr;
+  if (isShown)
+    llvm::errs() << kClearLine;
 }
 
-void Progress::advance() { ++done; }
-
-std::string Progress::describe() {
+void Progress::advance() {
+  if (!start)
+    return;
   std::lock_guard lock(mutex);
-  if (!current)
-    return "";
-  return llvm::formatv("{0}, {1}%", current->job,
-                       100 * current->done / current->steps);
+  ++done;
+  auto seconds =
+      std::chrono::duration_cast<std::chrono::seconds>(Clock::now() - *start);
+  if (seconds.count() == 0)
+    return;
+  isShown = true;
+  llvm::errs() << kClearLine << seconds.count() << " s: " << job;
+  if (steps)
+    llvm::errs() << ", " << 100 * done / steps << '%';
+  // A message then overwrites the line.
+  llvm::errs() << '\r';
 }

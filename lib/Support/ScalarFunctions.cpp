@@ -188,7 +188,15 @@ static ScalarFunction getMixedFunction(Operation *op) {
           return value.bitcastToAPInt();
         });
       })
-      .Case<arith::SIToFPOp, arith::UIToFPOp>([](auto op) {
+      .Case<arith::SIToFPOp, arith::UIToFPOp>([](auto op) -> ScalarFunction {
+        // Quantised weights take this path.
+        if (op.getType().isF32())
+          return onBits(op, [isSigned = isa<arith::SIToFPOp>(*op)](
+                                const APInt &a, const APInt &) {
+            return APInt(32, llvm::bit_cast<uint32_t>(
+                                 isSigned ? float(a.getSExtValue())
+                                          : float(a.getZExtValue())));
+          });
         return onBits(op, [isSigned = isa<arith::SIToFPOp>(*op),
                            to = getSemantics(op)](auto a, auto) {
           APFloat value(*to);

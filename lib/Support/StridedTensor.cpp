@@ -121,6 +121,18 @@ void StridedTensor::store(char *address, Word element) const {
   copyElement(address, &element, elementBytes);
 }
 
+void StridedTensor::load(const char *address, int64_t stride,
+                         MutableArrayRef<Word> elements) const {
+  for (auto [index, element] : llvm::enumerate(elements))
+    element = load(address + int64_t(index) * stride);
+}
+
+void StridedTensor::store(char *address, int64_t stride,
+                          ArrayRef<Word> elements) const {
+  for (auto [index, element] : llvm::enumerate(elements))
+    store(address + int64_t(index) * stride, element);
+}
+
 std::optional<StridedTensor>
 StridedTensor::slice(ArrayRef<int64_t> offsets, ArrayRef<int64_t> sliceSizes,
                      ArrayRef<int64_t> steps) const {

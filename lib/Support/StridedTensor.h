@@ -39,6 +39,10 @@ struct StridedTensor {
   char *locate(ArrayRef<int64_t> indexes) const;
   Word load(const char *address) const;
   void store(char *address, Word element) const;
+  /// The same, for elements that lie `stride` bytes apart.
+  void load(const char *address, int64_t stride,
+            MutableArrayRef<Word> elements) const;
+  void store(char *address, int64_t stride, ArrayRef<Word> elements) const;
 
   /// Returns a view, or nothing if it would leave this tensor.
   std::optional<StridedTensor> slice(ArrayRef<int64_t> offsets,

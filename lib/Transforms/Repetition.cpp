@@ -236,12 +236,13 @@ bool mx::findRepetition(Block &block, size_t minSteps,
     for (Operation &op : llvm::reverse(block.without_terminator())) {
       llvm::hash_code hash = llvm::hash_combine(
           op.getName(), llvm::hash_combine_range(op.getResultTypes()));
-      for (Value input : op.getOperands()) {
+      for (Value input :
+           op.getOperands().take_front(depth ? op.getNumOperands() : 0)) {
         Operation *source = input.getDefiningOp();
         hash =
             source && source->getNumOperands() && source->getBlock() == &block
                 ? llvm::hash_combine(hash, prints.lookup(source))
-                : llvm::hash_combine(hash, depth ? input : Value());
+                : llvm::hash_combine(hash, input);
       }
       op.walk([&](Operation *inner) {
         hash = llvm::hash_combine(hash, inner->getName());

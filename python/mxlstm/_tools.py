@@ -4,6 +4,7 @@ The compiler is always another process, so its LLVM and protobuf never meet the
 copies that PyTorch and ONNX Runtime bring.
 """
 
+import hashlib
 import os
 import subprocess
 import sys
@@ -32,11 +33,16 @@ def find(tool: str) -> Path:
 
 
 def identify() -> str:
-    """Returns text that changes whenever the compiler is built or installed."""
-    files = [find("mx-compile")]
-    for pattern in "lib/lib*", "lib/mx/devices/*":
-        files += sorted(TOOLCHAIN.glob(pattern))
-    return repr([(f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in files])
+    """Returns text that changes with the compiler, and not when it is copied."""
+    files = [find("mx-compile"), TOOLCHAIN / "lib" / "libMx.so"]
+    files += sorted(TOOLCHAIN.glob("lib/mx/devices/*"))
+    files += sorted(TOOLCHAIN.glob("lib/lib[ML]L*"))
+    digest = hashlib.sha256()
+    for path in files:
+        with path.open("rb") as file:
+            # A binary's build ID, a hash of the rest, is near its start.
+            digest.update(file.read(-1 if path.suffix == ".json" else 4096))
+    return digest.hexdigest()
 
 
 def run(tool: str, arguments: Sequence[str], label: str) -> tuple[int, str]:
@@ -59,7 +65,8 @@ def run(tool: str, arguments: Sequence[str], label: str) -> tuple[int, str]:
                         shown = True
                         _show(f"Compiling {label}: {time.monotonic() - start:.0f} s")
         finally:
-            process.kill()
+            # This lets it remove its temporary files.
+            process.terminate()
             if shown:
                 _show("")
 

@@ -5,6 +5,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "Tune.h"
+#include "mlir/IR/BuiltinDialect.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
 #include "mx/Driver/Compiler.h"
 #include "mx/Driver/Tool.h"
 #include "mx/Support/Files.h"
@@ -91,6 +93,18 @@ static FailureOr<std::string> runTuner(Invocation &invocation,
   return tune(invocation, model, seconds);
 }
 
+/// Makes room for the library, which holds the weights again.
+static void releaseWeights(MLIRContext &context) {
+  DialectResourceBlobManager &manager =
+      DenseResourceElementsHandle::getManagerInterface(&context)
+          .getBlobManager();
+  SmallVector<StringRef> names;
+  manager.getBlobMap(
+      [&](const auto &blobs) { llvm::append_range(names, blobs.keys()); });
+  for (StringRef name : names)
+    manager.update(name, AsmResourceBlob());
+}
+
 static LogicalResult compile(Invocation &invocation) {
   FailureOr<CodeKind> kind = getCodeKind(invocation);
   if (failed(kind))
@@ -139,10 +153,12 @@ static LogicalResult compile(Invocation &invocation) {
     return invocation.report(writeFiles({{path, text}}));
   }
 
+  file.reset();
   FailureOr<CompiledModel> model = compileModel(
       std::move(module), name, *kind, invocation.options, invocation.timing);
   if (failed(model))
     return failure();
+  releaseWeights(invocation.context);
   SmallVector<OutputFile> files = {
       {path, model->code->getBuffer(), kind == CodeKind::SharedLibrary}};
   std::string stem = path.substr(0, path.rfind('.'));

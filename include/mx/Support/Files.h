@@ -37,6 +37,9 @@ public:
   /// Returns the path of a file in the directory.
   std::string getPath(StringRef name) const;
 
+  /// Removes every one, in a process that is about to end. No more can be made.
+  static void removeAll();
+
 private:
   explicit TemporaryDirectory(StringRef path) : path(path) {}
   std::string path;

@@ -10,24 +10,25 @@
 #include "mlir/Support/LLVM.h"
 #include "llvm/ADT/StringRef.h"
 
-#include <atomic>
-
 namespace mlir::mx {
 
-/// Counts the steps of a job, from any thread. One job is current at a time.
+/// Counts the steps of a job, from any thread. Once `enable` has been called
+/// and a second has passed, a line of standard error shows it until it ends.
 class Progress {
 public:
-  Progress(StringLiteral job, size_t steps);
+  /// `steps` is 0 if their number is unknown.
+  explicit Progress(StringLiteral job, size_t steps = 0)
+      : job(job), steps(steps) {}
+  Progress(const Progress &) = delete;
   ~Progress();
   void advance();
 
-  /// Returns a few words on the current job, or "" if there is none.
-  static std::string describe();
+  static void enable();
 
 private:
   StringLiteral job;
-  size_t steps;
-  std::atomic<size_t> done = 0;
+  size_t steps, done = 0;
+  bool isShown = false;
 };
 
 } // namespace mlir::mx

@@ -207,6 +207,8 @@ private:
       ownRows = {mul(own.first, height), mul(own.count, height)};
       return {{height, ownRows}};
     }
+    if (!rows.getExtent() && pieces.size() == 3 && kernel.getTallest() > 3)
+      return cutIntoThreeHeights(size, own);
     Value low = div(size, tiles), taller = sub(size, mul(low, tiles));
     auto getRows = [&](Value from, Value to) -> Span {
       Value first = add(mul(from, low), min(from, taller));
@@ -216,6 +218,29 @@ private:
     Value middle = max(own.first, min(end, taller));
     return {{add(low, constant(1)), getRows(own.first, middle)},
             {low, getRows(middle, end)}};
+  }
+
+  /// Covers this part's rows with tall tiles, middle ones and single rows. It
+  /// gives up one tall tile where that leaves fewer single rows.
+  SmallVector<Run> cutIntoThreeHeights(Value size, Span own) {
+    int64_t between = 0;
+    for (halide::ScheduleOp schedule : kernel.getOps<halide::ScheduleOp>())
+      if (int64_t height = schedule.getHeight(); height < kernel.getTallest())
+        between = std::max(between, height);
+    Value tall = constant(kernel.getTallest()), middle = constant(between);
+    auto rem = [&](Value x, Value y) {
+      return b.createOrFold<arith::RemUIOp>(x, y);
+    };
+    Value first = min(mul(own.first, tall), size);
+    ownRows = {first, min(mul(own.count, tall), sub(size, first))};
+    Value few = rem(ownRows.count, tall),
+          more = min(add(few, tall), ownRows.count);
+    Value rest =
+        select(isPositive(sub(rem(few, middle), rem(more, middle))), more, few);
+    Value singles = rem(rest, middle), end = add(first, ownRows.count);
+    return {{tall, {first, sub(ownRows.count, rest)}},
+            {middle, {sub(end, rest), sub(rest, singles)}},
+            {constant(1), {sub(end, singles), singles}}};
   }
 
   void buildRun(Value height) {

@@ -178,6 +178,8 @@ static LogicalResult verifyHeights(KernelOp kernel) {
     highest = llvm::divideCeil(size, tiles);
   } else if (var.getMultipleOf().value_or(1) % highest == 0) {
     lowest = highest;
+  } else if (heights.size() == 3) {
+    highest = 1;
   }
   for (int64_t height : llvm::seq_inclusive(lowest, highest))
     if (!heights.contains(height))

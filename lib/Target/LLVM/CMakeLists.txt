@@ -1,1 +1,1 @@
-mx_add_component(MxTargetLLVM Optimize.cpp Parts.cpp Translate.cpp)
+mx_add_component(MxTargetLLVM Optimize.cpp Parts.cpp Translate.cpp Weights.cpp)

@@ -290,7 +290,9 @@ def Halide_DistributeOp : Halide_AlgorithmOp<"distribute",
   let description = [{
     The host cuts `panels` into ranges of `width`. It cuts `rows` into the
     fewest tiles that the tallest schedule allows, whose heights differ by one
-    at most, and runs each tile with the schedule of its height. So no schedule
+    at most, and runs each tile with the schedule of its height. Rows of a dynamic
+    number may instead have just three heights, of which the lowest is 1: then
+    the host takes as few single rows as it can. So no schedule
     has a guard on the rows. Threads share out the panels if `share_panels` says
     so, or if the tiles would go round much less evenly, and otherwise the rows.
 

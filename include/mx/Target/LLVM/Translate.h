@@ -25,6 +25,12 @@ std::unique_ptr<llvm::Module> translateToLLVM(ModuleOp module,
                                               const Processor &processor,
                                               llvm::LLVMContext &context);
 
+/// Writes the large constants of a module for Linux as an object file, and
+/// leaves hidden declarations in their place. This spares the time and memory
+/// of copies.
+void extractWeights(ModuleOp module, const Processor &processor,
+                    raw_ostream &os);
+
 using HostCallback = function_ref<LogicalResult(std::unique_ptr<llvm::Module>)>;
 
 /// The same, but quicker: this returns the kernels as object files, and gives
