@@ -40,8 +40,9 @@ LogicalResult norm::LstmCellOp::verify() {
 
 /// Returns `T x N x H`.
 static RankedTensorType getLayerType(Value input, Value weights) {
-  return RankedTensorType::Builder(cast<RankedTensorType>(input.getType()))
-      .setDim(2, cast<ShapedType>(weights.getType()).getDimSize(1));
+  auto type = cast<RankedTensorType>(input.getType());
+  return type.clone({type.getDimSize(0), type.getDimSize(1),
+                     cast<ShapedType>(weights.getType()).getDimSize(1)});
 }
 
 LogicalResult norm::LstmOp::verify() {

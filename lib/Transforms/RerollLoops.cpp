@@ -55,13 +55,13 @@ public:
       return false;
     scf::ForOp loop = buildLoop();
     b.setInsertionPointAfter(loop);
+    for (auto [stack, whole] :
+         llvm::zip_equal(stacks, loop.getResults().take_back(stacks.size())))
+      unstack(stack, whole);
     for (auto [value, result] :
          llvm::zip(repetition.carried, loop.getResults()))
       replace(repetition.getValue(count - 1, value.position, value.result),
               result);
-    for (auto [stack, whole] :
-         llvm::zip_equal(stacks, loop.getResults().take_back(stacks.size())))
-      unstack(stack, whole);
     for (Operation *op : dependents)
       op->moveBefore(loop->getBlock(), b.getInsertionPoint());
     for (ArrayRef<Operation *> step : llvm::reverse(repetition.steps))

@@ -126,7 +126,7 @@ def test_only_a_device_brings_the_dispatcher(tmp_path):
     for flags in ([], ["--device", "pipeline"]):
         command = ["mx-compile", "m.onnx", "--emit=llvm", "--backend=loops", *flags]
         code = run_tool(*command, cwd=tmp_path)
-        assert ("mxrt_dispatch" in code.stdout) == bool(flags)
+        assert ("@mxrt_dispatch" in code.stdout) == bool(flags)
 
 
 def test_the_guides_device(tmp_path):

@@ -184,7 +184,7 @@ def test_a_failed_compilation_leaves_files_whole():
     Path("broken.mlir").write_text("func.func @main(")
     assert "broken.mlir:1:" in refusal("mx-compile", "broken.mlir", "-o", "model.so")
     assert "'model.h'" in refusal("mx-compile", SCALE, "-o", "model.so")
-    assert ".so or .a" in refusal("mx-compile", SCALE, "-o", "model.dll")
+    assert "write a .so file" in refusal("mx-compile", SCALE, "-o", "model.dll")
     assert Path("model.so").read_text() == "old"
     assert len(list(Path().iterdir())) == 4
 

@@ -41,6 +41,26 @@ static json::Value describePort(const importer::Port &port) {
   return json::Array{toJson(port.name), type, toJson(port.shape)};
 }
 
+/// Lists the initializers that are a running mean or variance, and so not
+/// trained.
+static json::Array listStatistics(const importer::Graph &graph) {
+  constexpr size_t kMeanInput = 3;
+  DenseSet<importer::ValueId> statistics;
+  for (const importer::GraphNode &node : llvm::reverse(graph.nodes)) {
+    if (node.op->name == "BatchNormalization")
+      statistics.insert_range(llvm::drop_begin(
+          node.inputs, std::min(kMeanInput, node.inputs.size())));
+    if (node.op->name == "Identity" &&
+        statistics.contains(node.outputs.front()))
+      statistics.insert_range(node.inputs);
+  }
+  json::Array names;
+  for (const importer::Initializer &initializer : graph.initializers)
+    if (statistics.contains(initializer.id))
+      names.push_back(toJson(initializer.name));
+  return names;
+}
+
 llvm::Expected<json::Value> mx::describeOnnx(llvm::MemoryBufferRef file,
                                              MLIRContext *context) {
   llvm::Expected<importer::Model> model = importer::readModel(file, context);
@@ -57,6 +77,7 @@ llvm::Expected<json::Value> mx::describeOnnx(llvm::MemoryBufferRef file,
   return json::Object{
       {"overridable", std::move(overridable)},
       {"optional", std::move(optional)},
+      {"statistics", listStatistics(model->graph)},
       {"inputs",
        json::Array(llvm::map_range(model->graph.ports, describePort))},
       {"outputs", json::Array(llvm::map_range(model->outputs, describePort))},
