@@ -72,11 +72,11 @@ class _Program:
             backend=own.get("backend"),
             plugins=own.get("plugins"),
         )
-        # This frees the names of a derivative's ports for the next derivative's.
-        renamed = self.session.get_ir("lowered").replace('mx.name = "', 'mx.name = "_')
-        primal = Source(name, {name: renamed.encode()}, None)
+        primal = Source(name, {name: self.session.get_ir("lowered").encode()}, None)
         flags = [*to_flags(options), f"--mode={mode}", "--emit=differentiated"]
         text = _compiler.capture("mx-compile", primal, flags)
+        # This frees the names of the new ports for the next derivative's.
+        text = text.replace(b'mx.name = "', b'mx.name = "_')
         session = object.__new__(InferenceSession)
         session._settings = self.session._settings
         session._open(Source(name, {name: text}, None), options)
