@@ -18,6 +18,7 @@ from ..workloads import read_models
 START = """
 import importlib, pickle, resource, sys, time
 runtime = importlib.import_module(sys.argv[1])
+runtime.set_default_logger_severity(3)
 feeds = pickle.load(sys.stdin.buffer)
 start = time.perf_counter()
 runtime.InferenceSession(sys.argv[2]).run(None, feeds)
