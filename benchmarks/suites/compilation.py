@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from onnx import helper
+from onnx import NodeProto, helper
 
 from ..harness import TOOLS, Array, Settings, Table, ratio
 from ..workloads import Recurrent, make_model
@@ -59,7 +59,7 @@ def make_unrolled(steps: int) -> bytes:
         "w": random.standard_normal((32, 256), np.float32),
         "r": random.standard_normal((64, 256), np.float32),
     }
-    nodes = []
+    nodes: list[NodeProto] = []
 
     def op(kind: str, *inputs: str, **attributes: Any) -> str:
         nodes.append(helper.make_node(kind, inputs, [f"v{len(nodes)}"], **attributes))

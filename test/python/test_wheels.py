@@ -66,7 +66,8 @@ def install(debian, folder, wheel):
 
     def enter(*command, status=0):
         script = """mount -t proc proc "$1/proc"; mount --bind "$2" "$1/mnt"
-            root=$1; shift 2; exec chroot "$root" env -i -C /mnt HOME=/mnt PATH=/bin "$@"
+            root=$1; shift 2
+            exec chroot "$root" env -i -C /mnt HOME=/mnt PATH=/bin "$@"
         """
         command = ["bash", "-ec", script, "bash", debian, folder, *command]
         return run_command("unshare", "--mount", *command, status=status)
