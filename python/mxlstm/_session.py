@@ -1,21 +1,23 @@
 """InferenceSession."""
 
 import json
+import threading
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Self, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _compiler, _weights
-from ._errors import CompileError, InvalidArgument
+from ._errors import CompileError, Error, InvalidArgument, ModelError
 from ._native import Library, Runner
 from ._options import Options, PathLike, to_flags
 from ._ports import Array, ModelMetadata, NodeArg
 from ._settings import CPU, Providers, RunOptions, SessionOptions, warn_of_unmet
 from ._source import Model, Source
 from ._specialize import Specializer, is_curable
+from ._values import IOBinding, OrtValue
 
 _PICKLE_VERSION = 1
 
@@ -37,13 +39,24 @@ class InferenceSession:
         sess_options: SessionOptions | None = None,
         providers: Providers | None = None,
         provider_options: Sequence[Mapping[str, Any]] | None = None,
+        *,
+        disabled_optimizers: Collection[str] | None = None,
         **options: Unpack[Options],
     ) -> None:
         warn_of_unmet(sess_options, providers)
         if sess_options and options.get("threads") is None:
             options["threads"] = sess_options.intra_op_num_threads or None
         self._settings = sess_options or SessionOptions()
-        self._open(_compiler.read(path_or_bytes), options)
+        source = _compiler.read(path_or_bytes)
+        if sizes := self._settings._dimensions:
+            if not source.is_onnx:
+                raise InvalidArgument("only an ONNX file has free dimensions to fix")
+            options["shapes"] = {
+                name: [sizes.get(size, size) for size in shape]
+                for name, _, shape in _compiler.describe(source, options)["inputs"]
+                if sizes.keys() & set(shape or [])
+            } | dict(options.get("shapes") or {})
+        self._open(source, options)
 
     def _open(self, source: Source, options: Options) -> None:
         self._source, self._options, self._flags = source, options, to_flags(options)
@@ -102,12 +115,66 @@ class InferenceSession:
         run_options: RunOptions | None = None,
     ) -> list[Array]:
         """Returns the named outputs, or all of them, as new arrays."""
+        if run_options and run_options.terminate:
+            raise ModelError("the call was refused, because terminate is set")
         try:
             return self._run(output_names, input_feed)
         except InvalidArgument:
+            if scalars := self._unwrap_scalars(input_feed):
+                return self.run(output_names, {**input_feed, **scalars})
             if not (self._expose_initializers(input_feed) or self._fit(input_feed)):
                 raise
         return self._run(output_names, input_feed)
+
+    def _unwrap_scalars(self, feed: Any) -> dict[str, Array]:
+        """Returns the scalar inputs that are fed as vectors of one element."""
+        return {
+            name: np.reshape(feed[name], ())
+            for name, _, shape in self._model.inputs
+            if not shape
+            and isinstance(feed, Mapping)
+            and getattr(feed.get(name), "shape", None) == (1,)
+        }
+
+    def run_async(
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Mapping[str, Any],
+        callback: Callable[[list[Array], Any, str], None],
+        user_data: Any,
+        run_options: RunOptions | None = None,
+    ) -> None:
+        """Runs on a new thread, which gives `callback` the outputs or a message."""
+
+        def work() -> None:
+            try:
+                outputs, message = self.run(output_names, input_feed, run_options), ""
+            except Error as error:
+                outputs, message = [], str(error)
+            callback(outputs, user_data, message)
+
+        threading.Thread(target=work).start()
+
+    def run_with_ort_values(
+        self,
+        output_names: Sequence[str] | None,
+        input_dict_ort_values: Mapping[str, OrtValue],
+        run_options: RunOptions | None = None,
+    ) -> list[OrtValue]:
+        feed = {name: value.numpy() for name, value in input_dict_ort_values.items()}
+        return list(map(OrtValue, self.run(output_names, feed, run_options)))
+
+    def io_binding(self) -> IOBinding:
+        return IOBinding(self)
+
+    def run_with_iobinding(
+        self, iobinding: IOBinding, run_options: RunOptions | None = None
+    ) -> None:
+        if not iobinding._outputs:
+            raise InvalidArgument("no output is bound")
+        iobinding._deliver(
+            self.run(list(iobinding._outputs), iobinding._inputs, run_options)
+        )
 
     def flush(self, input_feed: Mapping[str, Any] | None = None) -> list[Array]:
         """Ends a sequence in chunks, returns its last frames, and starts again.
@@ -228,6 +295,14 @@ class InferenceSession:
 
     def get_providers(self) -> list[str]:
         return [CPU]
+
+    def get_provider_options(self) -> dict[str, dict[str, str]]:
+        return {CPU: {}}
+
+    def disable_fallback(self) -> None:
+        """Does nothing, since there is no other provider to fall back on."""
+
+    enable_fallback = disable_fallback
 
     def set_providers(
         self,

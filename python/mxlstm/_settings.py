@@ -24,6 +24,12 @@ class ExecutionMode(enum.IntEnum):
     ORT_PARALLEL = 1
 
 
+class ExecutionOrder(enum.IntEnum):
+    DEFAULT = 0
+    PRIORITY_BASED = 1
+    MEMORY_EFFICIENT = 2
+
+
 @dataclass(slots=True)
 class SessionOptions:
     """`intra_op_num_threads` sets the threads, with 0 meaning one.
@@ -46,7 +52,20 @@ class SessionOptions:
     enable_profiling: bool = False
     profile_file_prefix: str = "onnxruntime_profile_"
     optimized_model_filepath: str = ""
+    execution_order: int = ExecutionOrder.DEFAULT
+    use_per_session_threads: bool = True
     _entries: dict[str, str] = field(default_factory=dict, init=False)
+    _dimensions: dict[str, int] = field(default_factory=dict, init=False)
+
+    def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
+        """Gives defaults to the fields that an older release did not pickle."""
+        SessionOptions.__init__(self)
+        for name, value in state[1].items():
+            setattr(self, name, value)
+
+    def add_free_dimension_override_by_name(self, name: str, value: int) -> None:
+        """Fixes each size of an input that the model calls `name`."""
+        self._dimensions[name] = value
 
     def add_session_config_entry(self, key: str, value: str) -> None:
         self._entries[key] = value
@@ -57,16 +76,28 @@ class SessionOptions:
 
 @dataclass(slots=True)
 class RunOptions:
-    """Settings of ONNX Runtime's log. A compiled model writes none."""
+    """`terminate` refuses calls that have yet to start. The rest have no effect."""
 
     log_severity_level: int = -1
     log_verbosity_level: int = 0
     logid: str = ""
+    terminate: bool = False
+    only_execute_path_to_fetches: bool = False
+    _entries: dict[str, str] = field(default_factory=dict, init=False)
+
+    def add_run_config_entry(self, key: str, value: str) -> None:
+        self._entries[key] = value
+
+    def get_run_config_entry(self, key: str) -> str:
+        return self._entries[key]
 
 
 def get_available_providers() -> list[str]:
     """Returns the one provider there is. `device=` offloads to accelerators."""
     return [CPU]
+
+
+get_all_providers = get_available_providers
 
 
 def get_device() -> str:
@@ -75,6 +106,17 @@ def get_device() -> str:
 
 def set_default_logger_severity(severity: int) -> None:
     """Accepts a level for ONNX Runtime's log. mxlstm writes none."""
+
+
+set_default_logger_verbosity = set_default_logger_severity
+
+
+def disable_telemetry_events() -> None:
+    """Does nothing, since mxlstm sends none."""
+
+
+def preload_dlls(*arguments: Any, **options: Any) -> None:
+    """Does nothing, since mxlstm needs no library of CUDA's."""
 
 
 def warn_of_unmet(options: SessionOptions | None, providers: Providers | None) -> None:
