@@ -120,9 +120,8 @@ def test_the_compiler(debian, folder):
     run_command(cmake, "--build", folder / "out", "-j2")
     for name in "softsign.pdll", "cell.mlir":
         shutil.copy(source / name, folder)
-    for plugin in folder.glob("out/*.so"):
-        run("mx-compile", "model.onnx", f"--plugin=out/{plugin.name}", "-o", "m.so")
-    run("mx-compile", "cell.mlir", "--patterns=softsign.pdll", "-o", "m.so")
+    run("mx-compile", "cell.mlir", "--plugin=out/NormLstm.so", "-o", "m.so")
+    run("mx-compile", "model.onnx", "--patterns=softsign.pdll", "-o", "m.so")
 
 
 def test_the_runtime_alone(debian, folder):
