@@ -160,7 +160,7 @@ def main() -> None:
         nargs="?",
         type=Path,
         default=HERE / "sample.tsv",
-        help="label<TAB>text lines",
+        help="label<TAB>text lines, or a .csv of those columns",
     )
     add("--train", type=int, metavar="N", help="train on the first N (three quarters)")
     add("--epochs", type=int, default=6)

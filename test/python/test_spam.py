@@ -33,6 +33,28 @@ def test_a_corpus_however_it_was_saved(tmp_path, content):
     assert read(tmp_path / "corpus.tsv") == MESSAGES
 
 
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_corpus_as_csv(tmp_path, newline):
+    rows = 'v1,v2,,,\nham,"""Hi"", he said",,,\n\n,,,,\nSPAM,"Win\n£5",,,\nham,a, b,,\n'
+    (tmp_path / "spam.CSV").write_bytes(rows.replace("\n", newline).encode("latin-1"))
+    expected = [MESSAGES[0], (True, "Win\n\udca35"), (False, "a, b")]
+    assert read(tmp_path / "spam.CSV") == expected
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("label,text,sender\nham,a,b", ":1: expected no columns but"),
+        ('ham,a\nspam,"b', ":2: unexpected end"),
+        ("ham,a\nspam", ":2: expected label,text"),
+    ],
+)
+def test_a_bad_row_is_named(tmp_path, rows, message):
+    (tmp_path / "spam.csv").write_text(rows)
+    with pytest.raises(ValueError, match=message):
+        read(tmp_path / "spam.csv")
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [("eggs\ttext", ":4: the label 'eggs'"), ("spam,text", ":4: expected label<TAB>")],
