@@ -188,9 +188,11 @@ struct Autodiff final : mx::impl::AutodiffBase<Autodiff> {
     simplifyPrimal(module);
     if (failed(differentiateEntry(function, *request, checkpoint)))
       return failure();
-    simplifyDerivative(module);
+    bool isHalf =
+        mode == DerivativeMode::Forward || mode == DerivativeMode::Backward;
+    simplifyDerivative(module, /*willBeCut=*/isHalf);
 
-    if (mode == DerivativeMode::Forward || mode == DerivativeMode::Backward) {
+    if (isHalf) {
       (mode == DerivativeMode::Forward ? keepForwardHalf : keepBackwardHalf)(
           function, numInputs, numOutputs);
       simplifyDerivative(module);

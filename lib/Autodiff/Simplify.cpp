@@ -72,9 +72,9 @@ static void resolveCarriedSizes(scf::ForOp loop) {
   }
 }
 
-static void canonicalize(ModuleOp module) {
+static void canonicalize(ModuleOp module, ArrayRef<std::string> omitted = {}) {
   MLIRContext *context = module.getContext();
-  FrozenRewritePatternSet frozen = getSoundPatterns(context);
+  FrozenRewritePatternSet frozen = getSoundPatterns(context, omitted);
 
   IRRewriter rewriter(context);
   auto fold = [&] {
@@ -207,8 +207,12 @@ void autodiff::joinOutputMaps(Block &body, unsigned numOutputs) {
   }
 }
 
-void autodiff::simplifyDerivative(ModuleOp module) {
+void autodiff::simplifyDerivative(ModuleOp module, bool willBeCut) {
   pruneLoops(*module.getBody());
   dropOverwrittenFills(module);
+  // A branch that is joined to its own adjoint would belong to both halves.
+  if (willBeCut)
+    return canonicalize(module, {"(anonymous namespace)::CombineIfs",
+                                 "{anonymous}::CombineIfs"});
   canonicalize(module);
 }

@@ -17,8 +17,8 @@ namespace mlir::mx::autodiff {
 void simplifyPrimal(ModuleOp module);
 
 /// Removes what the rules built and nothing needs, and merges what they built
-/// twice.
-void simplifyDerivative(ModuleOp module);
+/// twice. If it `willBeCut` into halves, the outputs stay free of the seeds.
+void simplifyDerivative(ModuleOp module, bool willBeCut = false);
 
 /// Computes an element-wise output in the same op as its derivative, which has
 /// the same intermediates. The output then seems to depend on the seeds.

@@ -85,7 +85,8 @@ struct SoundCanonicalizer final
 };
 } // namespace
 
-FrozenRewritePatternSet mx::getSoundPatterns(MLIRContext *context) {
+FrozenRewritePatternSet mx::getSoundPatterns(MLIRContext *context,
+                                             ArrayRef<std::string> omitted) {
   RewritePatternSet patterns(context);
   for (Dialect *dialect : context->getLoadedDialects())
     dialect->getCanonicalizationPatterns(patterns);
@@ -93,7 +94,9 @@ FrozenRewritePatternSet mx::getSoundPatterns(MLIRContext *context) {
     name.getCanonicalizationPatterns(patterns, context);
   patterns.add<FoldReducingSlice<tensor::ExtractSliceOp>,
                FoldReducingSlice<tensor::InsertSliceOp>>(context);
-  return {std::move(patterns), getUnsoundPatterns()};
+  SmallVector<std::string> disabled(getUnsoundPatterns());
+  llvm::append_range(disabled, omitted);
+  return {std::move(patterns), disabled};
 }
 
 std::unique_ptr<Pass> mx::createSoundCanonicalizer() {

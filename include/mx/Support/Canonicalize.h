@@ -17,8 +17,10 @@ namespace mlir::mx {
 /// those patterns.
 ArrayRef<std::string> getUnsoundPatterns();
 
-/// Returns all the other canonicalisation patterns, with repairs to some.
-FrozenRewritePatternSet getSoundPatterns(MLIRContext *context);
+/// Returns all the other canonicalisation patterns, with repairs to some, and
+/// without those that `omitted` names.
+FrozenRewritePatternSet getSoundPatterns(MLIRContext *context,
+                                         ArrayRef<std::string> omitted = {});
 
 /// Creates a canonicaliser that applies those.
 std::unique_ptr<Pass> createSoundCanonicalizer();
