@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Leader.h"
 #include "Primitives.h"
 #include "mx/Runtime/Device.h"
 
@@ -31,6 +32,17 @@ static float *broadcast(float *to, const float *from,
 
 namespace {
 
+/// Sets the threads that oneDNN uses on this one's behalf, for a scope.
+class ThreadCount {
+public:
+  explicit ThreadCount(int threads) { omp_set_num_threads(threads); }
+  ThreadCount(const ThreadCount &) = delete;
+  ~ThreadCount() { omp_set_num_threads(previous); }
+
+private:
+  int previous = omp_get_max_threads();
+};
+
 /// One stage of one stream.
 class Instance {
 public:
@@ -50,6 +62,9 @@ public:
     storage.resize(count);
   }
 
+  Instance(const Instance &) = delete;
+  ~Instance() { forgetDeadLeader(); }
+
   bool run(const mx_device_call &call) {
     ValueId next = 0;
     for (const mx_tensor &input : std::span(call.inputs, call.input_count)) {
@@ -57,10 +72,12 @@ public:
       values[next++].data =
           static_cast<float *>(const_cast<void *>(input.data));
     }
-    for (size_t index = 0; index < steps.size(); ++index) {
-      execute(instructions[index], steps[index], next);
-      next += instructions[index].getResultCount();
-    }
+    withThreads(call.threads, [&] {
+      for (size_t index = 0; index < steps.size(); ++index) {
+        execute(instructions[index], steps[index], next);
+        next += instructions[index].getResultCount();
+      }
+    });
     for (size_t index = 0; index < results.size(); ++index) {
       const Tensor &result = values[results[index]];
       void *data = call.allocate(&call, index, result.shape.data());
@@ -82,6 +99,24 @@ private:
     Tensor zeros;
     std::vector<float> zeroStorage;
   };
+
+  void forgetDeadLeader() {
+    if (leader && !leader->isAlive())
+      std::ignore = leader.release();
+  }
+
+  void withThreads(int threads, auto work) {
+    auto job = [&] {
+      ThreadCount count(threads);
+      work();
+    };
+    if (threads == 1)
+      return job();
+    forgetDeadLeader();
+    if (!leader)
+      leader = std::make_unique<Leader>();
+    leader->run(job);
+  }
 
   int64_t evaluate(const Size &size) const {
     if (size.value == kNone)
@@ -201,6 +236,7 @@ private:
   std::vector<Tensor> values;
   std::vector<std::vector<float>> storage;
   Shape sizes;
+  std::unique_ptr<Leader> leader;
 };
 
 } // namespace
@@ -224,14 +260,10 @@ static mx_status load(const void *program, size_t, void **instance,
 }
 
 static mx_status run(void *instance, const mx_device_call *call, char *error) {
-  int callersThreads = omp_get_max_threads();
-  omp_set_num_threads(call->threads);
-  mx_status status = guard(error, [&] {
+  return guard(error, [&] {
     return static_cast<Instance *>(instance)->run(*call) ? MX_OK
                                                          : MX_OUT_OF_MEMORY;
   });
-  omp_set_num_threads(callersThreads);
-  return status;
 }
 
 static void unload(void *instance) { delete static_cast<Instance *>(instance); }
