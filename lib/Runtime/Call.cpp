@@ -62,7 +62,7 @@ mx_status Context::invoke(uint64_t size) {
   callerFloatMode = getFloatMode();
   setFloatMode(kModelFloatMode);
   pool.beginCall(size);
-  bool hasFailed = getProgram().main(this);
+  bool hasFailed = mxrt_is_stopped(this) || getProgram().main(this);
   setFloatMode(callerFloatMode);
   if (hasFailed)
     return status;
@@ -295,6 +295,15 @@ void mxrt_fail(mxrt_frame *frame, const char *message) {
   FailureLock lock(*frame);
   frame->error = message;
   frame->status = MX_MODEL_ERROR;
+}
+
+int32_t mxrt_is_stopped(mxrt_frame *frame) {
+  if (!frame->stopFlag || !*frame->stopFlag)
+    return 0;
+  FailureLock lock(*frame);
+  frame->error = "the caller stopped the call";
+  frame->status = MX_STOPPED;
+  return 1;
 }
 
 void mxrt_parallel(mxrt_frame *frame, mxrt_task task, void *closure,

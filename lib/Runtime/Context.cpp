@@ -204,6 +204,10 @@ static size_t getProfile(const mx_context *handle,
   return context->profileCount;
 }
 
+static void setStopFlag(mx_context *context, const volatile int32_t *flag) {
+  static_cast<Context *>(context)->stopFlag = flag;
+}
+
 const mx_functions mxrt_functions = {
     .create_context = createContext,
     .destroy_context = destroyContext,
@@ -220,4 +224,5 @@ const mx_functions mxrt_functions = {
     .run_streams = runStreams,
     .create_context_with = createContextWith,
     .create_context_in = createContextIn,
+    .set_stop_flag = setStopFlag,
 };

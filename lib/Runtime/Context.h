@@ -136,6 +136,7 @@ struct mxrt_frame : mx_context, mxrt::Tables {
   mx_allocator allocator;
   void *user;
   uint64_t callerFloatMode;
+  const volatile int32_t *stopFlag;
 
   mx_kernel_profile *profile;
   size_t profileCount;

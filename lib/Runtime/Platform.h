@@ -43,7 +43,7 @@ int getProcessId();
 uint64_t getArmFeatures(FeatureWord word);
 
 extern const bool kHasThreads;
-/// Returns the number of processors that this thread may run on.
+/// Returns the number of processors that this thread and its workers can use.
 int64_t countProcessors();
 void yieldThread();
 

@@ -13,6 +13,9 @@ using namespace mxrt;
 static constexpr int64_t kSpinNanoseconds = 30'000;
 static constexpr int64_t kAwakeNanoseconds = 500'000;
 
+/// How often a pool that lacks processors looks for more.
+static constexpr int64_t kRecountNanoseconds = 100'000'000;
+
 /// Takeovers between two checks that the workers still exist.
 static constexpr uint32_t kTakeoversPerCheck = 1024;
 
@@ -124,7 +127,8 @@ struct ThreadPool::Worker {
 void ThreadPool::start() {
   stop();
   owner = getProcessId();
-  int64_t processors = countProcessors();
+  countTime = getNanoseconds();
+  processors = countProcessors();
   int64_t wanted = (threads < processors ? threads : processors) - 1;
   workers = memory->allocateZeroed<Worker>(wanted);
   if (!workers)
@@ -153,7 +157,20 @@ void ThreadPool::stop() {
   workerCount = owner = 0;
 }
 
+void ThreadPool::recount() {
+  int64_t now = getNanoseconds();
+  if (now - countTime < kRecountNanoseconds)
+    return;
+  countTime = now;
+  if (countProcessors() <= processors)
+    return;
+  start();
+  governor = {};
+}
+
 void ThreadPool::beginCall(uint64_t size) {
+  if (kHasThreads && owner && processors < threads)
+    recount();
   if (size != callSize)
     governor = {};
   callSize = size;

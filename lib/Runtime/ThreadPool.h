@@ -51,12 +51,16 @@ private:
   struct Worker;
 
   void start();
+  /// Starts again if the caller has been given more processors since.
+  void recount();
   void forkAndJoin(mxrt_task task, void *closure, int64_t parts);
 
   int64_t threads;
   const Memory *memory;
   Worker *workers;
   int64_t workerCount;
+  /// The processors that there were at the start, and when that was checked.
+  int64_t processors, countTime;
   /// The process in which the workers run, or 0 before they are started.
   int owner;
   /// The shares that the caller has taken over.

@@ -53,6 +53,9 @@ void *mxrt_reserve(mxrt_frame *frame, int64_t slot, int64_t bytes);
 /// Records why the call fails. The message is static.
 void mxrt_fail(mxrt_frame *frame, const char *message);
 
+/// Returns 1, and records the failure, if the caller wants the call to end.
+int32_t mxrt_is_stopped(mxrt_frame *frame);
+
 /// Runs `task` for every part in [0, parts), with 1 <= parts <= `limit`, and
 /// returns when all have finished. A part stays on one thread from one call to
 /// the next where it can, so that its weights stay in that core's cache.

@@ -49,7 +49,7 @@ typedef enum mx_status {
   MX_OUT_OF_MEMORY = 3,
   /// This processor lacks instructions that the model was compiled for.
   MX_UNSUPPORTED_PROCESSOR = 4,
-  // Only the asynchronous runtime returns these.
+  // The asynchronous runtime returns these, and a stop flag gives MX_STOPPED.
   MX_TIMEOUT = 5,
   MX_END_OF_STREAM = 6,
   MX_STOPPED = 7,
@@ -228,6 +228,7 @@ struct mx_functions {
                                    mx_context **);
   mx_status (*create_context_in)(const mx_model *, void *, size_t,
                                  mx_context **);
+  void (*set_stop_flag)(mx_context *, const volatile int32_t *);
 };
 
 //===----------------------------------------------------------------------===//
@@ -328,6 +329,17 @@ static inline mx_status mx_flush(mx_context *context, const mx_tensor *inputs,
              ? context->model->functions->flush(context, inputs, input_count,
                                                 outputs, output_count)
              : MX_INVALID_ARGUMENT;
+}
+
+/// Has calls read `*flag` as they run, or nothing if it is null. Once any
+/// thread makes it other than 0, they end with `MX_STOPPED` and leave the state
+/// as it was. A library of version 1 cannot stop.
+static inline mx_status mx_set_stop_flag(mx_context *context,
+                                         const volatile int32_t *flag) {
+  if (context->model->version < 2)
+    return MX_INVALID_ARGUMENT;
+  context->model->functions->set_stop_flag(context, flag);
+  return MX_OK;
 }
 
 /// Returns whether a model was compiled with `--batch-streams`.

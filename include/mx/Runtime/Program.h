@@ -17,7 +17,7 @@ namespace mxrt {
 /// The unit and the alignment of all that a context allocates.
 inline constexpr size_t kCacheLine = 64;
 /// What the compiler assumes of the runtime's records when it sizes an arena.
-inline constexpr size_t kMaxContextBytes = 1408, kMaxViewBytes = 72,
+inline constexpr size_t kMaxContextBytes = 1440, kMaxViewBytes = 72,
                         kMaxBufferBytes = 16;
 
 /// The registers in which a processor announces its instruction sets.

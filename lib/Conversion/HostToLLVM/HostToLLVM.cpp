@@ -117,6 +117,36 @@ static void adoptAbi(func::FuncOp main) {
   });
 }
 
+/// Asks whether the call is to end: at each round of an outermost loop, and
+/// after every few kernels outside loops. A loop that only maps elements is
+/// left to be vectorised.
+static void addStopChecks(func::FuncOp function, Globals &globals) {
+  constexpr int kKernelsPerCheck = 8;
+  auto check = [&](ImplicitLocOpBuilder b) {
+    Value status = globals.buildCall(b, b.getLoc(), "mxrt_is_stopped",
+                                     b.getI32Type(), {function.getArgument(0)});
+    Value goesOn =
+        arith::CmpIOp::create(b, arith::CmpIPredicate::eq, status,
+                              arith::ConstantIntOp::create(b, 0, 32));
+    cf::AssertOp::create(b, goesOn, "")
+        ->setAttr(kRecordedAttr, b.getUnitAttr());
+  };
+  int kernels = 0;
+  function.walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (isa<halide::CallOp>(op) && ++kernels % kKernelsPerCheck == 0)
+      check({op->getLoc(), op});
+    if (!isa<scf::ForOp, scf::WhileOp>(op))
+      return WalkResult::advance();
+    Block &body = op->getRegion(0).front();
+    if (isa<scf::WhileOp>(op) || op->getNumResults() ||
+        llvm::any_of(body, [](Operation &inner) {
+          return inner.getNumRegions() || isa<halide::CallOp>(inner);
+        }))
+      check(ImplicitLocOpBuilder::atBlockBegin(op->getLoc(), &body));
+    return WalkResult::skip();
+  });
+}
+
 /// Turns each assertion into a branch to a block that fails the call.
 static void lowerAssertions(LLVM::LLVMFuncOp function, Globals &globals) {
   SmallVector<cf::AssertOp> assertions(function.getOps<cf::AssertOp>());
@@ -174,8 +204,10 @@ struct ConvertHostToLLVMPass final
     callers.push_back(main);
     // These are given the frame, and return a status.
     DenseSet<StringRef> fallible;
-    for (func::FuncOp caller : callers)
+    for (func::FuncOp caller : callers) {
       fallible.insert(caller.getName());
+      addStopChecks(caller, globals);
+    }
     for (auto kernel : module.getOps<halide::KernelOp>())
       buildLauncher(kernel, globals);
     SmallVector<Operation *> functions;

@@ -33,6 +33,8 @@ int64_t mxrt::countProcessors() {
   return count > 0 ? count : INT64_MAX;
 }
 
+void mxrt::useProcessors() {}
+
 void mxrt::prepareSleep(Thread &thread) {
   pthread_mutex_init(thread.lock, nullptr);
   pthread_cond_init(thread.condition, nullptr);

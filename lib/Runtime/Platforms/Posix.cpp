@@ -43,6 +43,7 @@ void mxrt::yieldThread() { sched_yield(); }
 bool Thread::start() {
   prepareSleep(*this);
   auto enter = [](void *thread) -> void * {
+    useProcessors();
     static_cast<Thread *>(thread)->main(
         static_cast<Thread *>(thread)->argument);
     return nullptr;

@@ -17,6 +17,9 @@ extern const int kMonotonicClock, kSetSignalMask;
 /// Readies a thread for sleeping, before it starts.
 void prepareSleep(Thread &thread);
 
+/// Lets a new thread run on the processors that `countProcessors` counts.
+void useProcessors();
+
 } // namespace mxrt
 
 #endif // MX_LIB_RUNTIME_PLATFORMS_POSIX_H
