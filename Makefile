@@ -11,7 +11,7 @@ SOURCES = $(wildcard $(shell git ls-files -co --exclude-standard '*.c' '*.cpp' '
   ':!test/python/Inputs/release-*'))
 
 .PHONY: build demo test test-lit test-python test-avx2 test-graphs test-wheels
-.PHONY: wheels lint format bench docs reference clean
+.PHONY: test-packages wheels lint format bench docs reference clean
 .NOTPARALLEL:
 
 build:
@@ -43,6 +43,10 @@ test-graphs: build
 	$(BIN)/python test/python/random_graphs.py --jobs $(JOBS) $(GRAPH_FLAGS)
 	$(BIN)/python test/python/random_streams.py --jobs $(JOBS) $(STREAM_FLAGS)
 
+# Downloads 200 MB of packages and a voice, so make test leaves it out.
+test-packages: build
+	@cmake/setup.sh test packages
+	MX_TEST_PACKAGES=1 $(BIN)/pytest -q test/python/test_packages.py
 # Builds mx twice more, and needs root, so make test leaves it out.
 test-wheels: build wheels
 	@cmake/setup.sh test

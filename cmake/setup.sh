@@ -1,9 +1,10 @@
 #!/bin/bash
 # usage: cmake/setup.sh GROUP...
 #
-# Installs what is missing of the groups build, test, lint, bench and wheels:
-# Debian's packages from the list below, and into .venv the Python packages that
-# pyproject.toml pins. With MLIR_DIR or Halide_DIR set, that one is left alone.
+# Installs what is missing of the groups build, test, lint, bench, wheels and
+# packages: Debian's packages from the list below, and into .venv the Python
+# packages that pyproject.toml pins. With MLIR_DIR or Halide_DIR set, that one is
+# left alone.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
