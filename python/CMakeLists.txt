@@ -18,6 +18,7 @@ nanobind_add_module(
   _native
   ${flags}
   src/Arrays.cpp
+  src/Files.cpp
   src/Library.cpp
   src/Module.cpp
   src/Runner.cpp

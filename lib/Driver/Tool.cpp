@@ -190,6 +190,8 @@ int mx::runTool(int argc, char **argv, StringRef overview,
   // As failed writes, these get a message.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  // Where a parent ignores this, the linker's status would be lost.
+  std::signal(SIGCHLD, SIG_DFL);
   llvm::sys::AddSignalHandler([](void *) { std::_Exit(1); }, nullptr);
 
   DialectRegistry registry;

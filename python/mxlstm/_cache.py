@@ -15,6 +15,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from ._errors import InvalidArgument
 
@@ -24,39 +25,38 @@ _DEFAULT_MEGABYTES = "2048"
 _ABANDONED_SECONDS = 24 * 3600
 
 
-@contextlib.contextmanager
-def fetch(key: Sequence[str], make: Callable[[], bytes]) -> Iterator[Path]:
-    """Gives the path of the entry for `key`, calling `make` if there is none."""
+class Entry(NamedTuple):
+    content: bytes | memoryview
+    #: Where it was stored, if it could be. Another process may prune it at once.
+    path: Path | None
+
+
+def fetch(key: Sequence[str], make: Callable[[], bytes]) -> Entry:
+    """Returns the entry for `key`, calling `make` if there is none."""
     name = hashlib.sha256(repr(list(key)).encode()).hexdigest()
-    with _open_folder(name) as folder, _lock(folder / f"{name}.lock"):
-        entry = folder / f"{name}.entry"
-        if _is_whole(entry):
-            with contextlib.suppress(OSError):
-                os.utime(entry)
-        else:
-            _write(entry, make())
-            _prune(folder, keep=entry)
-        yield entry
-
-
-def read(entry: Path) -> bytes:
-    return entry.read_bytes()[:-_DIGEST_BYTES]
-
-
-@contextlib.contextmanager
-def _open_folder(name: str) -> Iterator[Path]:
-    """Gives the cache's folder, or a temporary one where that cannot serve."""
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     folder = Path(os.environ.get("MX_CACHE_DIR") or f"{home}/mxlstm").absolute()
     folder /= _FORMAT
     with contextlib.suppress(OSError):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if os.access(folder, os.W_OK) or _is_whole(folder / f"{name}.entry"):
-        yield folder
-        return
-    warnings.warn(f"mxlstm cannot write to {folder}; set MX_CACHE_DIR", stacklevel=1)
-    with tempfile.TemporaryDirectory() as temporary:
-        yield Path(temporary)
+    path = folder / f"{name}.entry"
+    with _lock(folder / f"{name}.lock"):
+        if (stored := _read(path)) is not None:
+            with contextlib.suppress(OSError):
+                os.utime(path)
+            return Entry(stored, path)
+        content = make()
+        try:
+            _write(path, content)
+        except OSError as error:
+            warnings.warn(
+                f"mxlstm cannot write to {folder} ({error.strerror}), so it will "
+                "compile again next time; set MX_CACHE_DIR",
+                stacklevel=1,
+            )
+            return Entry(content, None)
+        _prune(folder, keep=path)
+        return Entry(content, path)
 
 
 @contextlib.contextmanager
@@ -76,12 +76,14 @@ def _lock(path: Path) -> Iterator[None]:
         yield
 
 
-def _is_whole(entry: Path) -> bool:
+def _read(entry: Path) -> memoryview | None:
+    """Returns an entry's content, if it is there and whole."""
     try:
         data = memoryview(entry.read_bytes())
     except OSError:
-        return False
-    return hashlib.sha256(data[:-_DIGEST_BYTES]).digest() == data[-_DIGEST_BYTES:]
+        return None
+    content, digest = data[:-_DIGEST_BYTES], data[-_DIGEST_BYTES:]
+    return content if hashlib.sha256(content).digest() == digest else None
 
 
 def _write(entry: Path, content: bytes) -> None:

@@ -4,18 +4,15 @@ import functools
 import hashlib
 import json
 import os
-import platform
 import re
-import struct
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Unpack
 
-from . import _cache, _native, _tools
-from ._errors import CompileError, InvalidArgument, ModelError
+from . import _cache, _loader, _tools
+from ._errors import CompileError, OpenInputs
 from ._native import Library
 from ._options import Options, PathLike, to_flags
 from ._source import Model, Source
@@ -28,16 +25,18 @@ def compile(model: Model, output: PathLike, **options: Unpack[Options]) -> None:
     _run("mx-compile", read(model), to_flags(options), Path(output).absolute())
 
 
-def read(model: Model) -> Source:
-    """Reads a model, and the external data of an ONNX file."""
+def read(model: Model, data_folder: PathLike | None = None) -> Source:
+    """Reads a model, and the external data of an ONNX file, which lies in
+    `data_folder` or else beside it."""
     source = Source.read(model)
+    folder = data_folder or (source.path and source.path.parent)
     # A tensor that is stored elsewhere has an entry with this key.
-    if source.is_onnx and source.path and source.content.find(b"\x08location") >= 0:
-        arguments = [str(source.path), "--list-onnx-files"]
-        status, output = _tools.run("mx-translate", arguments, source.name)
-        if status != 0:
-            raise CompileError(output.strip())
-        for location, path in json.loads(output).items():
+    if source.is_onnx and folder and re.search(b"\x08location", source.content):
+        flags = ["--list-onnx-files"]
+        if data_folder:
+            flags.append(f"--onnx-data-folder={data_folder}")
+        files = capture("mx-translate", source, flags, in_place=not data_folder)
+        for location, path in json.loads(files).items():
             source.add(os.path.normpath(location), Path(path).read_bytes())
     return source
 
@@ -45,23 +44,17 @@ def read(model: Model) -> Source:
 def describe(source: Source, options: Mapping[str, Any]) -> Any:
     """Returns the ports and properties that an ONNX file declares."""
     flags = ["--describe-onnx", *to_flags({"plugins": options.get("plugins")})]
-    with _fetch("mx-translate", source, flags, "json") as entry:
-        return json.loads(_cache.read(entry))
+    return json.loads(bytes(_fetch("mx-translate", source, flags, "json").content))
 
 
 def load(source: Source, flags: Sequence[str]) -> Library:
     """Loads a library, or compiles a model and loads that."""
     if source.is_library:
-        return _load_library(source)
-    with _fetch("mx-compile", source, flags, "model.so") as entry:
-        with entry.open("rb") as file:
-            _check_architecture(file.read(64))
-        return Library(bytes(entry))
+        return _loader.load_source(source)
+    return _loader.load_entry(_fetch("mx-compile", source, flags, "model.so"))
 
 
-def _fetch(
-    tool: str, source: Source, flags: Sequence[str], name: str
-) -> AbstractContextManager[Path]:
+def _fetch(tool: str, source: Source, flags: Sequence[str], name: str) -> _cache.Entry:
     """Gives the cache's entry for the file that a tool writes."""
     key = [tool, _tools.identify(), _identify_processor(), *source.digests]
     key.append(os.environ.get("MX_TARGET", ""))
@@ -74,24 +67,46 @@ def _fetch(
 
 
 def capture(
-    tool: str, source: Source, flags: Sequence[str], name: str = "output"
+    tool: str,
+    source: Source,
+    flags: Sequence[str],
+    name: str = "output",
+    in_place: bool = False,
 ) -> bytes:
-    """Returns the file that a tool writes for `source`."""
+    """Returns the file that a tool writes for a copy of `source`, or for the file
+    that it was read from."""
     with tempfile.TemporaryDirectory(prefix="mxlstm-") as scratch:
-        _run(tool, source, flags, Path(scratch, name))
+        _run(tool, source, flags, Path(scratch, name), in_place)
         return Path(scratch, name).read_bytes()
 
 
-def _run(tool: str, source: Source, flags: Sequence[str], output: Path) -> None:
+def _run(
+    tool: str,
+    source: Source,
+    flags: Sequence[str],
+    output: Path,
+    in_place: bool = False,
+) -> None:
+    before = _identify_file(output)
     with tempfile.TemporaryDirectory(prefix="mxlstm-") as scratch:
-        model = source.write(Path(scratch, "model"))
+        copy, mark = Path(scratch, "model"), Path(scratch, "open")
+        model = source.path if in_place else source.write(copy)
         arguments = [str(model), *_shorten(flags, Path(scratch)), "-o", str(output)]
+        if tool == "mx-compile":
+            arguments.append(f"--if-inputs-are-open={mark}")
         status, messages = _tools.run(tool, arguments, source.name)
-    messages = messages.replace(f"{model.parent}{os.sep}", "")
-    if status != 0:
-        raise CompileError(messages.strip() or f"{tool} ended with status {status}")
+        failure = OpenInputs if mark.exists() else CompileError
+    messages = messages.replace(f"{copy}{os.sep}", "")
+    # Where SIGCHLD is ignored, every status is 0.
+    if status != 0 or _identify_file(output) == before:
+        raise failure(messages.strip() or f"{tool} failed with status {status}")
     if messages:
         print(messages, end="", file=sys.stderr)
+
+
+def _identify_file(path: Path) -> int | None:
+    """A tool writes a new file and renames it, which changes this."""
+    return path.stat().st_ino if os.path.exists(path) else None
 
 
 def _shorten(flags: Sequence[str], folder: Path) -> Iterator[str]:
@@ -113,38 +128,3 @@ def _identify_processor() -> str:
     sizes = sorted(Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size"))
     lines = [line for line in first.splitlines() if line.startswith(wanted)]
     return repr(lines + [size.read_text() for size in sizes])
-
-
-#: The digests of the libraries that have been loaded from each path.
-_versions: dict[Path, list[str]] = {}
-
-
-def _load_library(source: Source) -> Library:
-    _check_length(source)
-    _check_architecture(source.content[:64])
-    if not source.path:
-        key = ["library", *source.digests]
-        with _cache.fetch(key, lambda: source.content[:]) as entry:
-            return Library(bytes(entry))
-    # The loader knows a library by its name, and would answer for a file that
-    # has been compiled again with the old one. So each version gets a spelling.
-    versions = _versions.setdefault(source.path, [])
-    if source.digests[1] not in versions:
-        versions.append(source.digests[1])
-    detour = "/." * versions.index(source.digests[1])
-    return Library(os.fsencode(f"{source.path.parent}{detour}/{source.name}"))
-
-
-def _check_architecture(header: bytes) -> None:
-    """Refuses an ELF file that the loader would report as missing."""
-    with open(_native.__file__, "rb") as native:
-        if header[18:20] != native.read(20)[18:]:
-            raise ModelError(f"the model was not compiled for {platform.machine()}")
-
-
-def _check_length(source: Source) -> None:
-    """Refuses a library that is cut short, which the loader would crash on."""
-    header = source.content[:64].ljust(64, b"\xff")
-    table, entry_size, entries = struct.unpack_from("<40xQ10xHH", header)
-    if table + entry_size * entries > len(source.content):
-        raise InvalidArgument(f"{source.path or 'the library'} is truncated")

@@ -9,6 +9,10 @@ class CompileError(Error, RuntimeError):
     """The compiler refused a model or an option. The message is its own."""
 
 
+class OpenInputs(CompileError):
+    """The model might compile with the shapes or values of its inputs fixed."""
+
+
 class InvalidArgument(Error, ValueError):
     """A wrong name, type, shape or file was passed."""
 

@@ -3,6 +3,8 @@ from typing import Any, Literal
 
 from ._ports import Array, Port
 
+def map_file(file: int, size: int, /) -> Array: ...
+
 class Library:
     def __init__(self, path: bytes, /) -> None: ...
     @property
@@ -26,7 +28,12 @@ class Library:
 class Runner:
     def __init__(self, library: Library, threads: int, /) -> None: ...
     def run(
-        self, names: Sequence[str] | None, feed: Mapping[str, Any], /
+        self,
+        names: Sequence[str] | None,
+        feed: Mapping[str, Any],
+        /,
+        places: dict[str, Array] | None = None,
+        stop: Array | None = None,
     ) -> list[Array]: ...
     def flush(self, feed: Mapping[str, Any], /) -> list[Array]: ...
     def run_streams(

@@ -9,20 +9,55 @@ from typing import Any, Self, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _compiler, _weights
-from ._errors import CompileError, Error, InvalidArgument, ModelError
+from . import _compiler, _settings, _weights
+from ._errors import CompileError, Error, InvalidArgument, ModelError, OpenInputs
 from ._native import Library, Runner
 from ._options import Options, PathLike, to_flags
 from ._ports import Array, ModelMetadata, NodeArg
 from ._settings import CPU, Providers, RunOptions, SessionOptions, warn_of_unmet
 from ._source import Model, Source
-from ._specialize import Specializer, is_curable
+from ._specialize import Specializer
 from ._values import IOBinding, OrtValue
 
 _PICKLE_VERSION = 1
 
 #: These flags change the signature, which only a library can then tell.
 _RESHAPING = ("--state", "--stream", "--batch-streams", "--mode", "--wrt")
+
+_DATA_FOLDER = "session.model_external_initializers_file_folder_path"
+
+
+def _read(model: Model, settings: SessionOptions) -> Source:
+    """Reads a model, with the weights and files that the settings give."""
+    folder = settings._entries.get(_DATA_FOLDER)
+    if not settings._weights and not settings._files:
+        return _compiler.read(model, folder)
+    source = Source.read(model)
+    content = bytes(source.content)
+    if settings._weights:
+        content = _weights.substitute(source, settings._weights)
+    if settings._files:
+        return Source(source.name, {source.name: content} | settings._files, None)
+    return _compiler.read(content, folder or (source.path and source.path.parent))
+
+
+def _fix_dimensions(
+    source: Source, settings: SessionOptions, options: Options
+) -> dict[str, Any]:
+    """Returns the shapes of the inputs in which the settings fix a free size."""
+    if not settings._dimensions and not settings._denoted:
+        return {}
+    if not source.is_onnx:
+        raise InvalidArgument("only an ONNX file has free dimensions to fix")
+    denoted = _weights.find_denoted(source) if settings._denoted else {}
+    shapes = {}
+    for name, _, shape in _compiler.describe(source, options)["inputs"]:
+        fixed = [settings._dimensions.get(size, size) for size in shape or []]
+        for axis, denotation in enumerate(denoted.get(name, [])):
+            fixed[axis] = settings._denoted.get(denotation, fixed[axis])
+        if fixed != (shape or []):
+            shapes[name] = fixed
+    return shapes
 
 
 class InferenceSession:
@@ -47,16 +82,12 @@ class InferenceSession:
         if sess_options and options.get("threads") is None:
             options["threads"] = sess_options.intra_op_num_threads or None
         self._settings = sess_options or SessionOptions()
-        source = _compiler.read(path_or_bytes)
-        if sizes := self._settings._dimensions:
-            if not source.is_onnx:
-                raise InvalidArgument("only an ONNX file has free dimensions to fix")
-            options["shapes"] = {
-                name: [sizes.get(size, size) for size in shape]
-                for name, _, shape in _compiler.describe(source, options)["inputs"]
-                if sizes.keys() & set(shape or [])
-            } | dict(options.get("shapes") or {})
+        source = _read(path_or_bytes, self._settings)
+        if shapes := _fix_dimensions(source, self._settings, options):
+            options["shapes"] = shapes | dict(options.get("shapes") or {})
         self._open(source, options)
+        if _settings.seed is not None:
+            self.set_seed(_settings.seed)
 
     def _open(self, source: Source, options: Options) -> None:
         self._source, self._options, self._flags = source, options, to_flags(options)
@@ -67,9 +98,9 @@ class InferenceSession:
         self._model: Library | Specializer
         try:
             self._model = _compiler.load(source, self._flags)
-        except CompileError as error:
+        except OpenInputs:
             reshaped = any(flag.startswith(_RESHAPING) for flag in self._flags)
-            if reshaped or not source.is_onnx or not is_curable(error):
+            if reshaped or not source.is_onnx:
                 raise
             self._model = Specializer(source, options)
         self._start()
@@ -86,6 +117,7 @@ class InferenceSession:
         self._time_axes: dict[str, int] = {}
         #: The latest of the inputs that have no time, for a flush to repeat.
         self._steady: dict[str, Array] = {}
+        self._run: Callable[..., list[Array]]
         if isinstance(self._model, Specializer):
             self._states = []
             self._run = self._model.run
@@ -102,9 +134,9 @@ class InferenceSession:
         self._steady = {n: np.array(feed[n]) for n in feed if n not in self._time_axes}
 
     def _run_chunk(
-        self, names: Sequence[str] | None, feed: Mapping[str, Any], /
+        self, names: Sequence[str] | None, feed: Mapping[str, Any], /, **control: Any
     ) -> list[Array]:
-        results = self._runner.run(names, feed)
+        results = self._runner.run(names, feed, **control)
         self._keep_steady(feed)
         return results
 
@@ -115,16 +147,37 @@ class InferenceSession:
         run_options: RunOptions | None = None,
     ) -> list[Array]:
         """Returns the named outputs, or all of them, as new arrays."""
-        if run_options and run_options.terminate:
-            raise ModelError("the call was refused, because terminate is set")
+        if run_options:
+            return self._run_with(output_names, input_feed, run_options, None)
         try:
             return self._run(output_names, input_feed)
         except InvalidArgument:
-            if scalars := self._unwrap_scalars(input_feed):
-                return self.run(output_names, {**input_feed, **scalars})
-            if not (self._expose_initializers(input_feed) or self._fit(input_feed)):
+            if (feed := self._accommodate(input_feed)) is None:
                 raise
-        return self._run(output_names, input_feed)
+        return self.run(output_names, feed)
+
+    def _run_with(
+        self,
+        names: Sequence[str] | None,
+        feed: Mapping[str, Any],
+        options: RunOptions | None,
+        places: dict[str, Array] | None,
+    ) -> list[Array]:
+        if options and options.terminate:
+            raise ModelError("the call was refused, because terminate is set")
+        try:
+            return self._run(names, feed, places=places, stop=options and options._stop)
+        except InvalidArgument:
+            if (mended := self._accommodate(feed)) is None:
+                raise
+        return self._run_with(names, mended, options, places)
+
+    def _accommodate(self, feed: Any) -> Any:
+        """Mends a feed that was refused, or compiles for it. Returns the feed to try
+        again, or None."""
+        if scalars := self._unwrap_scalars(feed):
+            return {**feed, **scalars}
+        return feed if self._expose_initializers(feed) or self._fit(feed) else None
 
     def _unwrap_scalars(self, feed: Any) -> dict[str, Array]:
         """Returns the scalar inputs that are fed as vectors of one element."""
@@ -172,8 +225,10 @@ class InferenceSession:
     ) -> None:
         if not iobinding._outputs:
             raise InvalidArgument("no output is bound")
+        bound = iobinding._outputs
+        places = {name: value.numpy() for name, value in bound.items() if value}
         iobinding._deliver(
-            self.run(list(iobinding._outputs), iobinding._inputs, run_options)
+            self._run_with(list(bound), iobinding._inputs, run_options, places)
         )
 
     def flush(self, input_feed: Mapping[str, Any] | None = None) -> list[Array]:
@@ -298,6 +353,13 @@ class InferenceSession:
 
     def get_provider_options(self) -> dict[str, dict[str, str]]:
         return {CPU: {}}
+
+    def end_profiling(self) -> str:
+        """Returns no file's name, since none is written."""
+        return ""
+
+    def get_profiling_start_time_ns(self) -> int:
+        return 0
 
     def disable_fallback(self) -> None:
         """Does nothing, since there is no other provider to fall back on."""

@@ -1,10 +1,16 @@
 """ONNX Runtime's settings, so that code which was written for it still runs."""
 
 import enum
+import os
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
+
+import numpy as np
+
+from ._errors import InvalidArgument
+from ._ports import Array
 
 CPU = "CPUExecutionProvider"
 
@@ -56,6 +62,10 @@ class SessionOptions:
     use_per_session_threads: bool = True
     _entries: dict[str, str] = field(default_factory=dict, init=False)
     _dimensions: dict[str, int] = field(default_factory=dict, init=False)
+    _denoted: dict[str, int] = field(default_factory=dict, init=False)
+    _weights: dict[str, Array] = field(default_factory=dict, init=False)
+    _files: dict[str, bytes] = field(default_factory=dict, init=False)
+    _providers: list[str] = field(default_factory=list, init=False)
 
     def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
         """Gives defaults to the fields that an older release did not pickle."""
@@ -67,6 +77,35 @@ class SessionOptions:
         """Fixes each size of an input that the model calls `name`."""
         self._dimensions[name] = value
 
+    def add_free_dimension_override_by_denotation(self, name: str, value: int) -> None:
+        self._denoted[name.lower()] = value
+
+    def add_initializer(self, name: str, value: Any) -> None:
+        """Compiles the model with this value for a weight."""
+        self._weights[name] = np.asarray(value)
+
+    def add_external_initializers(
+        self, names: Sequence[str], values: Sequence[Any]
+    ) -> None:
+        for name, value in zip(names, values, strict=True):
+            self.add_initializer(name, value)
+
+    def add_external_initializers_from_files_in_memory(
+        self, names: Sequence[str], buffers: Sequence[Any], lengths: Sequence[int]
+    ) -> None:
+        """Gives the contents of all the model's files of external data."""
+        for name, buffer, length in zip(names, buffers, lengths, strict=True):
+            relative = os.path.normpath(name)
+            if os.path.isabs(relative) or relative.split(os.sep)[0] in (".", ".."):
+                raise InvalidArgument(f"{name!r} is outside the model's folder")
+            self._files[relative] = bytes(memoryview(buffer).cast("B")[:length])
+
+    def add_provider(self, provider_name: str, provider_options: Any) -> None:
+        self._providers.append(provider_name)
+
+    def has_providers(self) -> bool:
+        return bool(self._providers)
+
     def add_session_config_entry(self, key: str, value: str) -> None:
         self._entries[key] = value
 
@@ -76,14 +115,23 @@ class SessionOptions:
 
 @dataclass(slots=True)
 class RunOptions:
-    """`terminate` refuses calls that have yet to start. The rest have no effect."""
+    """Setting `terminate` ends the calls that use these. The rest have no effect."""
 
+    #: `terminate`, where a running model can read it.
+    _stop: Array = field(
+        default_factory=lambda: np.zeros(1, np.int32), init=False, compare=False
+    )
     log_severity_level: int = -1
     log_verbosity_level: int = 0
     logid: str = ""
     terminate: bool = False
     only_execute_path_to_fetches: bool = False
     _entries: dict[str, str] = field(default_factory=dict, init=False)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        object.__setattr__(self, name, value)
+        if name == "terminate":
+            self._stop[0] = bool(value)
 
     def add_run_config_entry(self, key: str, value: str) -> None:
         self._entries[key] = value
@@ -104,25 +152,31 @@ def get_device() -> str:
     return "CPU"
 
 
-def set_default_logger_severity(severity: int) -> None:
-    """Accepts a level for ONNX Runtime's log. mxlstm writes none."""
+def get_version_string() -> str:
+    from . import __version__
+
+    return __version__
 
 
-set_default_logger_verbosity = set_default_logger_severity
+def get_build_info() -> str:
+    return f"mxlstm {get_version_string()}"
 
 
-def disable_telemetry_events() -> None:
-    """Does nothing, since mxlstm sends none."""
+#: What `set_seed` was last given.
+seed: int | None = None
 
 
-def preload_dlls(*arguments: Any, **options: Any) -> None:
-    """Does nothing, since mxlstm needs no library of CUDA's."""
+def set_seed(value: int) -> None:
+    """Seeds the random numbers of every session that is created later."""
+    global seed
+    seed = value % 2**64
 
 
 def warn_of_unmet(options: SessionOptions | None, providers: Providers | None) -> None:
     """Warns of each request whose effect the caller would miss."""
     providers = [providers] if isinstance(providers, str) else providers
     names = [each if isinstance(each, str) else each[0] for each in providers or []]
+    names += options._providers if options else []
     unmet = [f"has no provider {name}, and uses {CPU}" for name in names if name != CPU]
     if options and options.enable_profiling:
         unmet.append("writes no profile; use mx-run --profile")

@@ -1,17 +1,19 @@
 """A model as it was when its session was created."""
 
 import hashlib
-import mmap
 import os
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import IO, Any, Self
 
+from . import _native
 from ._options import PathLike
 
 Model = PathLike | bytes | bytearray | memoryview
 
 _SPILL_BYTES = 1 << 18
+_LIBRARY_MAGIC = b"\x7fELF"
 
 
 class Source:
@@ -21,12 +23,14 @@ class Source:
     files may have changed, or be on another machine.
     """
 
-    def __init__(self, name: str, files: dict[str, bytes], path: Path | None) -> None:
+    def __init__(
+        self, name: str, files: Mapping[str, bytes | memoryview], path: Path | None
+    ) -> None:
         #: The model's own file, among `files`.
         self.name = name
         #: Where the model was read from.
         self.path = path
-        self.files: dict[str, bytes | mmap.mmap] = {}
+        self.files: dict[str, bytes | memoryview] = {}
         #: Identifies the files' contents, and how the model's is to be read.
         self.digests = [Path(name).suffix]
         for relative, content in files.items():
@@ -39,20 +43,24 @@ class Source:
         if not isinstance(model, str | os.PathLike):
             raise TypeError(f"a model is a path or bytes, not {type(model).__name__}")
         path = Path(model).absolute()
-        return cls(path.name, {path.name: path.read_bytes()}, path)
+        with path.open("rb") as file:
+            # The loader maps a library too, so it may only be replaced as a whole.
+            is_library = file.peek()[:4] == _LIBRARY_MAGIC
+            content = _map(file) if is_library else file.read()
+        return cls(path.name, {path.name: content}, path)
 
-    def add(self, relative: str, content: bytes) -> None:
+    def add(self, relative: str, content: bytes | memoryview) -> None:
         self.digests.append(hashlib.sha256(content).hexdigest())
-        large = len(content) > _SPILL_BYTES
+        large = isinstance(content, bytes) and len(content) > _SPILL_BYTES
         self.files[relative] = _spill(content) if large else content
 
     @property
-    def content(self) -> bytes | mmap.mmap:
+    def content(self) -> bytes | memoryview:
         return self.files[self.name]
 
     @property
     def is_library(self) -> bool:
-        return self.content[:4] == b"\x7fELF"
+        return self.content[:4] == _LIBRARY_MAGIC
 
     @property
     def is_onnx(self) -> bool:
@@ -67,14 +75,21 @@ class Source:
         return folder / self.name
 
     def __reduce__(self) -> tuple[Any, ...]:
-        files = {relative: content[:] for relative, content in self.files.items()}
+        files = {relative: bytes(content) for relative, content in self.files.items()}
         return Source, (self.name, files, None)
 
 
-def _spill(content: bytes) -> mmap.mmap:
-    """Moves bytes to a nameless file, so that only one copy of the weights is
-    resident: the library's."""
-    with tempfile.TemporaryFile() as file:
-        file.write(content)
-        file.flush()
-        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+def _map(file: IO[bytes]) -> memoryview:
+    return _native.map_file(file.fileno(), os.fstat(file.fileno()).st_size).data
+
+
+def _spill(content: bytes | memoryview) -> bytes | memoryview:
+    """Moves bytes to a nameless file if there is room for one, so that only one
+    copy of the weights is resident: the library's."""
+    try:
+        with tempfile.TemporaryFile() as file:
+            file.write(content)
+            file.flush()
+            return _map(file)
+    except OSError:
+        return content

@@ -1,12 +1,13 @@
 """Runs a model that can only be compiled once its inputs are known."""
 
-import re
+import os
 import threading
+import weakref
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 from . import _compiler
-from ._errors import CompileError, InvalidArgument
+from ._errors import InvalidArgument, OpenInputs
 from ._native import Runner
 from ._options import to_flags
 from ._ports import Array, Port, convert
@@ -17,10 +18,16 @@ _MAX_VARIANTS = 32
 #: A larger input is data, not a shape or a list of axes.
 _MAX_CONSTANT_ELEMENTS = 64
 
+_specializers: "weakref.WeakSet[Specializer]" = weakref.WeakSet()
 
-def is_curable(error: CompileError) -> bool:
-    """Whether the compiler says that a shape or a constant would help."""
-    return re.search("; .*--(shape|const) ", str(error)) is not None
+
+def _renew_locks() -> None:
+    """A forked child lacks the threads that were compiling."""
+    for specializer in _specializers:
+        specializer._lock = threading.Lock()
+
+
+os.register_at_fork(after_in_child=_renew_locks)
 
 
 class Specializer:
@@ -55,9 +62,10 @@ class Specializer:
         self._constants: list[str] = []
         self._variants: dict[Hashable, Runner] = {}
         self._lock = threading.Lock()
+        _specializers.add(self)
 
     def run(
-        self, names: Sequence[str] | None, feed: Mapping[str, Any], /
+        self, names: Sequence[str] | None, feed: Mapping[str, Any], /, **control: Any
     ) -> list[Array]:
         if not self._constants:
             try:
@@ -65,12 +73,12 @@ class Specializer:
             except (KeyError, AttributeError):
                 pass
             else:
-                return runner.run(names, feed)
+                return runner.run(names, feed, **control)
         arrays = self._check(feed)
         with self._lock:
             runner = self._find(arrays)
             rest = {n: a for n, a in arrays.items() if n not in self._constants}
-        return runner.run(names, rest)
+        return runner.run(names, rest, **control)
 
     def set_seed(self, seed: int) -> None:
         """Seeds each variant, of which each has a generator of its own."""
@@ -117,8 +125,8 @@ class Specializer:
         if key not in self._variants:
             try:
                 runner = self._compile(arrays)
-            except CompileError as error:
-                constants = self._choose_constants(arrays, error)
+            except OpenInputs:
+                constants = self._choose_constants(arrays)
                 if not constants:
                     raise
                 self._constants += constants
@@ -128,19 +136,16 @@ class Specializer:
             self._variants[key] = runner
         return self._variants[key]
 
-    def _choose_constants(
-        self, arrays: dict[str, Array], error: CompileError
-    ) -> list[str]:
-        """Picks the small inputs that an error names, or else the integer ones."""
-        if not is_curable(error):
-            return []
+    def _choose_constants(self, arrays: dict[str, Array]) -> list[str]:
+        """Picks the integer inputs of one element, or else the small ones."""
         small = [
             name
             for name, array in arrays.items()
-            if name not in self._constants and array.size <= _MAX_CONSTANT_ELEMENTS
+            if name not in self._constants
+            and array.dtype.kind in "biu"
+            and array.size <= _MAX_CONSTANT_ELEMENTS
         ]
-        named = [name for name in small if f"--const {name}=" in str(error)]
-        return named or [name for name in small if arrays[name].dtype.kind in "biu"]
+        return [name for name in small if arrays[name].size == 1] or small
 
     def _compile(self, arrays: dict[str, Array]) -> Runner:
         shapes = {name: array.shape for name, array in arrays.items()}

@@ -46,6 +46,12 @@ class OrtValue:
         return cls(np.asarray(numpy_obj, order="C"))
 
     @classmethod
+    def ortvalue_from_numpy_with_onnx_type(
+        cls, data: Array, onnx_element_type: int
+    ) -> Self:
+        return cls(np.asarray(data, order="C").view(_to_dtype(onnx_element_type)))
+
+    @classmethod
     def ortvalue_from_shape_and_type(
         cls,
         shape: Sequence[int],
@@ -105,7 +111,7 @@ class OrtValue:
 
 
 class IOBinding:
-    """The inputs and outputs of later calls. Inputs are read where they are."""
+    """The inputs and outputs of later calls. They are used where they are."""
 
     def __init__(self, session: Any = None) -> None:
         self._inputs: dict[str, Array] = {}
@@ -172,6 +178,7 @@ class IOBinding:
     def _deliver(self, arrays: Sequence[Array]) -> None:
         self._results = []
         for place, array in zip(self._outputs.values(), arrays, strict=True):
-            if place:
+            # The model has written there itself, unless that was unsafe.
+            if place and place.numpy() is not array:
                 place.update_inplace(array)
             self._results.append(place or OrtValue(array))

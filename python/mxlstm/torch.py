@@ -22,6 +22,8 @@ __all__ = ["Module"]
 
 Tensors = tuple[torch.Tensor, ...]
 
+_REAL_TYPES = [f"tensor({t})" for t in ("float", "double", "float16", "bfloat16")]
+
 
 def _run(session: InferenceSession, tensors: Sequence[torch.Tensor]) -> Tensors:
     feed = {
@@ -72,7 +74,12 @@ class _Program:
             backend=own.get("backend"),
             plugins=own.get("plugins"),
         )
-        primal = Source(name, {name: self.session.get_ir("lowered").encode()}, None)
+        # With `wrt`, no initializer becomes an input unasked.
+        real = [p.name for p in self.session.get_inputs() if p.type in _REAL_TYPES]
+        wrt = own.get("wrt") or [each.replace(",", "?") for each in real]
+        flags = [*to_flags(own | {"wrt": wrt, "overridable": None}), "--emit=lowered"]
+        text = _compiler.capture("mx-compile", self.session._source, flags)
+        primal = Source(name, {name: text}, None)
         flags = [*to_flags(options), f"--mode={mode}", "--emit=differentiated"]
         text = _compiler.capture("mx-compile", primal, flags)
         # This frees the names of the new ports for the next derivative's.
@@ -192,14 +199,17 @@ class Module(torch.nn.Module):  # type: ignore[misc]
         checkpoint = options.pop("checkpoint", None)
         session = InferenceSession(model, **options)
         self._program = _Program(session, checkpoint)
-        statistics = []
+        defaults, statistics, hoisted = session.get_defaults(), [], []
         if session._source.is_onnx:
-            statistics = _compiler.describe(session._source, options)["statistics"]
+            description = _compiler.describe(session._source, options)
+            statistics, hoisted = description["statistics"], description["hoisted"]
+        #: How many of the weights are initializers of the main graph.
+        self._initializers = len(defaults.keys() - set(hoisted))
 
         #: The attribute that holds each weight, by the model's name for it.
         self._places: dict[str, str] = {}
         self.weights = torch.nn.ParameterList()
-        for index, (name, value) in enumerate(session.get_defaults().items()):
+        for index, (name, value) in enumerate(defaults.items()):
             if name in statistics:
                 self._places[name] = f"statistic_{index}"
                 self.register_buffer(self._places[name], torch.from_numpy(value))
@@ -253,6 +263,10 @@ def _place_weights(module: Module, state: dict[str, Any], prefix: str, *_: Any) 
     names = list(module._places)
     if not any(prefix + name in state for name in names):
         names = [f"weights.{index}" for index in range(len(names))]
+        # Those in Constant nodes come last, and were not saved then.
+        stored = list(zip(names, module._get_stored().values()))
+        for name, value in stored[module._initializers :]:
+            state.setdefault(prefix + name, value)
     places = zip(names, module._places.values())
     state.update(
         {prefix + at: state.pop(prefix + n) for n, at in places if prefix + n in state}

@@ -45,7 +45,28 @@ void mx::python::importNumpy() {
     throw nb::python_error();
 }
 
-void *Storage::allocate(size_t bytes) {
+std::span<char> mx::python::getBytes(nb::handle array) {
+  return {PyArray_BYTES(asArray(array)),
+          size_t(PyArray_NBYTES(asArray(array)))};
+}
+
+std::span<char> Storage::lend(nb::handle array, mx_type type) {
+  if (!PyArray_Check(array.ptr()) ||
+      PyArray_DESCR(asArray(array)) != getDescriptor(type) ||
+      !PyArray_ISCARRAY(asArray(array)))
+    return {};
+  lent = array;
+  lentShape = {PyArray_DIMS(asArray(array)),
+               size_t(PyArray_NDIM(asArray(array)))};
+  elements = PyArray_DATA(asArray(array));
+  return getBytes(array);
+}
+
+void *Storage::allocate(const mx_tensor &tensor, size_t bytes) {
+  if (lent.is_valid() &&
+      std::ranges::equal(lentShape, std::span(tensor.shape, tensor.rank)))
+    return elements;
+  lent = {};
   // Unlike aligned_alloc, malloc is served from a per-thread cache.
   constexpr size_t line = 64;
   size_t space = bytes + line;
@@ -55,6 +76,11 @@ void *Storage::allocate(size_t bytes) {
 }
 
 nb::object Storage::wrap(const mx_tensor &tensor) {
+  if (lent.is_valid() && size_t(tensor.rank) == lentShape.size())
+    return nb::borrow(lent);
+  // An output may turn out to have a lower rank than its port.
+  if (lent.is_valid())
+    return copyToArray(tensor);
   PyArray_Descr *descriptor = getDescriptor(tensor.type);
   Py_INCREF(descriptor);
   nb::object array = own(PyArray_NewFromDescr(

@@ -24,6 +24,7 @@ NB_MODULE(_native, module) {
   // Sessions in daemon threads and module globals outlive the interpreter.
   nb::set_leak_warnings(false);
   importNumpy();
+  bindFiles(module);
   bindLibrary(module);
   bindRunner(module);
   bindStreams(module);

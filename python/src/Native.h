@@ -11,6 +11,7 @@
 
 #include <memory>
 #include <nanobind/nanobind.h>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -28,10 +29,16 @@ namespace nb = nanobind;
 /// Memory for an array's elements. It needs no GIL until it is wrapped.
 class Storage {
 public:
-  /// Returns memory aligned to a cache line, or null.
-  void *allocate(size_t bytes);
+  /// Offers the memory of an array, which must outlast the call, for a tensor
+  /// of the same type and shape. Returns that memory, which is empty if the
+  /// array cannot be written as one block.
+  std::span<char> lend(nb::handle array, mx_type type);
 
-  /// Hands the memory to a new array of the tensor's type and shape.
+  /// Returns the array that was lent if it fits, or else memory aligned to a
+  /// cache line, or null.
+  void *allocate(const mx_tensor &tensor, size_t bytes);
+
+  /// Returns the array that was lent, or hands the memory to a new one.
   nb::object wrap(const mx_tensor &tensor);
 
 private:
@@ -40,10 +47,15 @@ private:
   };
   std::unique_ptr<void, Free> memory;
   void *elements = nullptr;
+  nb::handle lent;
+  std::span<const int64_t> lentShape;
 };
 
 /// Returns a new array with the tensor's elements.
 nb::object copyToArray(const mx_tensor &tensor);
+
+/// Returns the memory of a contiguous array.
+std::span<char> getBytes(nb::handle array);
 
 /// Describes `value` in `tensor`, for a port whose type it must have. Returns
 /// the array that owns the elements, which is `value` if it is contiguous.
@@ -79,6 +91,7 @@ private:
 //===----------------------------------------------------------------------===//
 
 void importNumpy();
+void bindFiles(nb::module_ &module);
 void bindLibrary(nb::module_ &module);
 void bindRunner(nb::module_ &module);
 void bindStreams(nb::module_ &module);

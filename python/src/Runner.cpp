@@ -11,6 +11,8 @@
 #include <mutex>
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/vector.h>
+#include <optional>
+#include <thread>
 
 using namespace mx::python;
 
@@ -38,6 +40,44 @@ struct Slot {
   std::vector<Storage> storage;
 };
 
+/// Keeps a fork and the calls that change state apart, so that a child finds
+/// each state whole and no turn taken. The counts are guarded by the GIL.
+class ForkGuard {
+public:
+  ForkGuard() {
+    while (forks > 0 && own == 0)
+      pause();
+    ++all;
+    ++own;
+  }
+  ForkGuard(const ForkGuard &) = delete;
+  ~ForkGuard() {
+    --all;
+    --own;
+  }
+
+  static void registerHooks() {
+    auto before = [] {
+      ++forks;
+      while (all > own)
+        pause();
+    };
+    nb::module_::import_("os").attr("register_at_fork")(
+        nb::arg("before") = nb::cpp_function(before),
+        nb::arg("after_in_parent") = nb::cpp_function([] { --forks; }),
+        nb::arg("after_in_child") = nb::cpp_function([] { forks = 0; }));
+  }
+
+private:
+  static void pause() {
+    nb::gil_scoped_release released;
+    std::this_thread::sleep_for(std::chrono::microseconds(100));
+  }
+
+  static inline int forks = 0, all = 0;
+  static inline thread_local int own = 0;
+};
+
 /// Runs a library's model. Calls that overlap each get a context of their own,
 /// unless the model has resident state: then they take turns on one.
 class Runner {
@@ -47,7 +87,10 @@ public:
     idle.push_back(std::make_unique<Slot>(model, threads));
   }
 
-  nb::list run(nb::handle names, nb::handle feed);
+  /// Writes each output to the array that `places` has for its name, where it
+  /// can do so directly. `stop` is an array of one int32, as a stop flag.
+  nb::list run(nb::handle names, nb::handle feed, nb::handle places,
+               nb::handle stop);
   nb::list flush(nb::handle feed);
   nb::list runStreams(const std::vector<Runner *> &streams, nb::handle names,
                       nb::handle feed);
@@ -61,6 +104,7 @@ private:
 
   /// Returns the positions of the named outputs, or none for all of them.
   std::vector<size_t> findOutputs(nb::handle names) const;
+  void lendOutputs(const Lease &slot, const nb::dict &places) const;
   nb::list copyOutputs(const Lease &slot,
                        const std::vector<size_t> &wanted) const;
 
@@ -77,7 +121,9 @@ class Runner::Lease {
 public:
   explicit Lease(Runner &runner)
       : runner(runner), turn(runner.turn, std::defer_lock) {
-    if (runner.model.state_count > 0 && !turn.try_lock()) {
+    if (runner.model.state_count > 0)
+      guard.emplace();
+    if (guard && !turn.try_lock()) {
       // Whoever has the turn needs the GIL to finish.
       nb::gil_scoped_release released;
       turn.lock();
@@ -105,14 +151,15 @@ public:
 
 private:
   Runner &runner;
+  std::optional<ForkGuard> guard;
   std::unique_lock<std::mutex> turn;
   std::unique_ptr<Slot> slot;
 };
 } // namespace
 
-static void *allocateOutput(void *storage, size_t index, const mx_tensor *,
-                            size_t bytes) {
-  return static_cast<Storage *>(storage)[index].allocate(bytes);
+static void *allocateOutput(void *storage, size_t index,
+                            const mx_tensor *output, size_t bytes) {
+  return static_cast<Storage *>(storage)[index].allocate(*output, bytes);
 }
 
 std::vector<size_t> Runner::findOutputs(nb::handle names) const {
@@ -125,11 +172,36 @@ std::vector<size_t> Runner::findOutputs(nb::handle names) const {
   return wanted;
 }
 
-nb::list Runner::run(nb::handle names, nb::handle feed) {
+void Runner::lendOutputs(const Lease &slot, const nb::dict &places) const {
+  std::vector<std::span<char>> taken;
+  for (const nb::object &input : slot->owners)
+    if (input.is_valid())
+      taken.push_back(getBytes(input));
+  for (auto [name, array] : places) {
+    size_t index = library->findOutput(name);
+    std::span<char> bytes =
+        slot->storage[index].lend(array, model.outputs[index].type);
+    if (std::ranges::any_of(taken, [&](std::span<char> other) {
+          return bytes.data() < other.data() + other.size() &&
+                 other.data() < bytes.data() + bytes.size();
+        }))
+      slot->storage[index] = {};
+    taken.push_back(bytes);
+  }
+}
+
+nb::list Runner::run(nb::handle names, nb::handle feed, nb::handle places,
+                     nb::handle stop) {
   // A wrong name must be found before the call moves the state on.
   std::vector<size_t> wanted = findOutputs(names);
   Lease slot(*this);
   library->viewInputs(feed, slot->inputs.data(), slot->owners.data());
+  if (!places.is_none())
+    lendOutputs(slot, nb::cast<nb::dict>(places));
+  // A library of version 1 runs to its end.
+  if (!stop.is_none())
+    mx_set_stop_flag(slot->context,
+                     reinterpret_cast<int32_t *>(getBytes(stop).data()));
   mx_status status;
   {
     nb::gil_scoped_release released;
@@ -137,6 +209,8 @@ nb::list Runner::run(nb::handle names, nb::handle feed) {
                          slot->outputs.data(), model.output_count,
                          allocateOutput, slot->storage.data());
   }
+  if (!stop.is_none())
+    mx_set_stop_flag(slot->context, nullptr);
   slot->check(status);
 
   size_t count = wanted.empty() ? model.output_count : wanted.size();
@@ -231,9 +305,11 @@ void Runner::setState(size_t index, nb::handle value) {
 }
 
 void mx::python::bindRunner(nb::module_ &module) {
+  ForkGuard::registerHooks();
   nb::class_<Runner>(module, "Runner")
       .def(nb::init<std::shared_ptr<Library>, int32_t>())
-      .def("run", &Runner::run, nb::arg().none(), nb::arg().none())
+      .def("run", &Runner::run, nb::arg().none(), nb::arg().none(),
+           nb::arg("places") = nb::none(), nb::arg("stop") = nb::none())
       .def("flush", &Runner::flush)
       .def("run_streams", &Runner::runStreams, nb::arg(), nb::arg().none(),
            nb::arg().none())

@@ -36,8 +36,7 @@ def negate(**options):
 
 
 def fetch(key, make):
-    with _cache.fetch([key], make) as entry:
-        return _cache.read(entry)
+    return bytes(_cache.fetch([key], make).content)
 
 
 def test_what_the_key_holds(runs, monkeypatch):
@@ -114,6 +113,16 @@ def test_works_without_a_folder_to_write_to(folder):
     folder.parent.touch()
     with pytest.warns(UserWarning, match="MX_CACHE_DIR"):
         negate()
+
+
+def test_an_entry_that_is_pruned_before_it_is_loaded(monkeypatch):
+    def fetch_and_prune(*arguments, fetch=_cache.fetch):
+        entry = fetch(*arguments)
+        entry.path.unlink()
+        return entry
+
+    monkeypatch.setattr(_cache, "fetch", fetch_and_prune)
+    negate()
 
 
 @pytest.mark.parametrize("terminal", [True, False])

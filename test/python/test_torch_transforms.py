@@ -3,6 +3,7 @@
 import mxlstm
 import mxlstm.torch
 import numpy as np
+import onnxruntime
 import pytest
 import torch
 from session_models import normal, parse
@@ -113,3 +114,59 @@ def test_autocast_keeps_the_model_in_float32():
 def test_a_lower_precision_is_refused():
     with pytest.raises(mxlstm.InvalidArgument, match="takes no precision"):
         make_normaliser(precision="int8")
+
+
+BRANCHES = """g (float[2, 3] x, bool c) => (float[2, 2] y) {
+    y = If(c) <then_branch = a () => (float[2, 2] p) {
+        w = Constant <value = float[2, 3] {1, 2, 3, 4, 5, 6}> ()
+        two = Constant <value = float {2}> ()
+        bias = Constant <value = float[2] {1, -1}> ()
+        turned = Transpose(w)
+        product = MatMul(x, turned)
+        sum = Add(product, bias)
+        p = Pow(sum, two)
+    }, else_branch = b () => (float[2, 2] q) <float[3, 2] v = {1, 0, 0, 1, 1, 1}> {
+        q = MatMul(x, v)
+    }> }"""
+
+
+def test_weights_in_constants_and_branches_are_trained_and_saved(tmp_path):
+    module = mxlstm.torch.Module(parse(BRANCHES).SerializeToString())
+    weights = module.named_weights()
+    assert list(weights) == ["w", "bias", "v"]
+    x, c = torch.arange(6.0).reshape(2, 3) / 8, torch.tensor(True)
+    expected = ((x @ weights["w"].T + weights["bias"]) ** 2).sum()
+    gradients = torch.autograd.grad(expected, [weights["w"], weights["bias"]])
+    module(x, c).sum().backward()
+    torch.testing.assert_close((weights["w"].grad, weights["bias"].grad), gradients)
+
+    torch.optim.SGD(module.parameters(), 0.01).step()
+    module.save_onnx(tmp_path / "trained.onnx")
+    saved = onnxruntime.InferenceSession(tmp_path / "trained.onnx")
+    (y,) = saved.run(None, {"x": x.numpy(), "c": c.numpy()})
+    torch.testing.assert_close(torch.from_numpy(y), module(x, c))
+    assert abs(y.sum() - expected.item()) > 1
+
+
+def test_a_checkpoint_from_before_constants_were_weights():
+    model = parse("""g (float[1, 2] x) => (float[1, 2] y) <float[2] b = {0, 0}> {
+        w = Constant <value = float[2, 2] {1, 2, 3, 4}> ()
+        mask = Constant <value = float[2] {1, 0}> ()
+        product = Gemm(x, w, b)
+        y = Mul(product, mask) }""")
+    module = mxlstm.torch.Module(model.SerializeToString())
+    assert list(module.named_weights()) == ["b", "w"]
+    module.load_state_dict({"weights.0": torch.tensor([5.0, 6.0])})
+    assert module(torch.ones(1, 2)).tolist() == [[9, 0]]
+
+
+def test_second_derivatives_beside_an_overridable_initializer():
+    model = parse("""g (double[2] x, double[2] k) => (double[2] y)
+        <double[2] w = {2, 3}, double[2] k = {5, 7}> {
+        a = Mul(x, w)
+        b = Sin(a)
+        y = Mul(b, k) }""")
+    x = torch.tensor([0.5, -1], dtype=torch.float64, requires_grad=True)
+    for wrt in (["w"], []):
+        module = mxlstm.torch.Module(model.SerializeToString(), wrt=wrt)
+        assert torch.autograd.gradgradcheck(module, [x])

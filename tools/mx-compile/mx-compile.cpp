@@ -40,6 +40,9 @@ static cl::opt<std::string> tuneSeconds(
     "tune", cl::value_desc("SECONDS"), cl::ValueOptional,
     cl::cat(getToolCategory()),
     cl::desc("Time other schedules, for 60 s by default, and save the choice"));
+static cl::opt<std::string> openInputsPath(
+    "if-inputs-are-open", cl::value_desc("file"), cl::Hidden,
+    cl::desc("Create this file if --shape or --const might cure a failure"));
 static cl::opt<Emit> emit(
     "emit", cl::init(EmitLibrary), cl::cat(getToolCategory()),
     cl::desc("Write text instead, by default to standard output"),
@@ -105,6 +108,14 @@ static void releaseWeights(MLIRContext &context) {
     manager.update(name, AsmResourceBlob());
 }
 
+/// Tells a program that could specialise the model to do so. It fails, so that
+/// the diagnostic is printed too.
+static LogicalResult markOpenInputs(Diagnostic &diagnostic) {
+  if (!openInputsPath.empty() && isAboutOpenInputs(diagnostic))
+    llvm::consumeError(writeFiles({{openInputsPath, ""}}));
+  return failure();
+}
+
 static LogicalResult compile(Invocation &invocation) {
   FailureOr<CodeKind> kind = getCodeKind(invocation);
   if (failed(kind))
@@ -121,6 +132,7 @@ static LogicalResult compile(Invocation &invocation) {
   if (llvm::sys::fs::equivalent(inputPath, path))
     return invocation.emitError() << "-o " << path << " is the model itself";
 
+  ScopedDiagnosticHandler marking(&invocation.context, markOpenInputs);
   std::unique_ptr<llvm::MemoryBuffer> file;
   if (failed(invocation.report(readFile(inputPath).moveInto(file))))
     return failure();

@@ -38,6 +38,9 @@ static cl::list<std::string>
 static cl::list<std::string>
     weights("wrt", cl::value_desc("A,B"), cl::CommaSeparated, cl::cat(category),
             cl::desc("Turn the ONNX weights that match into arguments"));
+static cl::opt<std::string> dataFolder(
+    "onnx-data-folder", cl::value_desc("folder"), cl::Hidden,
+    cl::desc("Where --list-onnx-files looks, if not beside the model"));
 static cl::opt<bool>
     listsOperators("list-onnx-operators", cl::cat(category),
                    cl::desc("Print the table of supported ONNX operators"));
@@ -142,7 +145,9 @@ int main(int argc, char **argv) {
   registerQuery("list-onnx-files",
                 "Print an ONNX model's external files, as JSON",
                 [](llvm::MemoryBufferRef file, MLIRContext *) {
-                  return listOnnxFiles(file);
+                  if (dataFolder.empty())
+                    return listOnnxFiles(file);
+                  return listOnnxFiles({file.getBuffer(), dataFolder + "/."});
                 });
   cl::opt<const Translation *, false, TranslationParser> translation(
       cl::desc("Translations"), cl::cat(category));

@@ -3,6 +3,7 @@ mx_add_component(
   Describe.cpp
   Entry.cpp
   Expr.cpp
+  HoistWeights.cpp
   Import.cpp
   Importer.cpp
   Model.cpp

@@ -41,11 +41,9 @@ static json::Value describePort(const importer::Port &port) {
   return json::Array{toJson(port.name), type, toJson(port.shape)};
 }
 
-/// Lists the initializers that are a running mean or variance, and so not
-/// trained.
-static json::Array listStatistics(const importer::Graph &graph) {
+static void findStatistics(const importer::Graph &graph,
+                           DenseSet<importer::ValueId> &statistics) {
   constexpr size_t kMeanInput = 3;
-  DenseSet<importer::ValueId> statistics;
   for (const importer::GraphNode &node : llvm::reverse(graph.nodes)) {
     if (node.op->name == "BatchNormalization")
       statistics.insert_range(llvm::drop_begin(
@@ -53,7 +51,17 @@ static json::Array listStatistics(const importer::Graph &graph) {
     if (node.op->name == "Identity" &&
         statistics.contains(node.outputs.front()))
       statistics.insert_range(node.inputs);
+    for (const importer::NodeAttribute &attribute : node.attributes)
+      if (attribute.graph)
+        findStatistics(*attribute.graph, statistics);
   }
+}
+
+/// Lists the initializers that are a running mean or variance, and so not
+/// trained.
+static json::Array listStatistics(const importer::Graph &graph) {
+  DenseSet<importer::ValueId> statistics;
+  findStatistics(graph, statistics);
   json::Array names;
   for (const importer::Initializer &initializer : graph.initializers)
     if (statistics.contains(initializer.id))
@@ -70,6 +78,10 @@ llvm::Expected<json::Value> mx::describeOnnx(llvm::MemoryBufferRef file,
   for (const importer::Initializer &initializer : model->graph.initializers)
     if (initializer.port)
       overridable.push_back(describePort(*initializer.port));
+  json::Array hoisted;
+  for (const importer::Initializer &initializer : llvm::drop_begin(
+           model->graph.initializers, model->numDeclaredInitializers))
+    hoisted.push_back(toJson(initializer.name));
   json::Array optional;
   for (const importer::Port &port : model->graph.ports)
     if (port.isOptional)
@@ -77,6 +89,7 @@ llvm::Expected<json::Value> mx::describeOnnx(llvm::MemoryBufferRef file,
   return json::Object{
       {"overridable", std::move(overridable)},
       {"optional", std::move(optional)},
+      {"hoisted", std::move(hoisted)},
       {"statistics", listStatistics(model->graph)},
       {"inputs",
        json::Array(llvm::map_range(model->graph.ports, describePort))},

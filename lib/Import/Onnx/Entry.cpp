@@ -21,6 +21,8 @@ using llvm::createStringError;
 using llvm::Error;
 using llvm::Expected;
 
+char OpenInputError::ID;
+
 /// Spells a shape as `--shape` takes it.
 static std::string spell(ArrayRef<int64_t> shape) {
   auto sizes = llvm::map_range(shape, [](int64_t size) {
@@ -237,7 +239,7 @@ Error EntryBuilder::addInput(const Port &port, ValueId id) {
       flag != options.constants.end())
     return addConstant(port, id, flag->second, *shape);
   if (!*shape)
-    return createStringError(
+    return llvm::make_error<OpenInputError>(
         "input '" + port.name.getValue() +
         "' declares no shape; give it one, as in --shape " +
         port.name.getValue() + "=?x8");
@@ -458,9 +460,12 @@ Error EntryBuilder::build() {
           value.isOutput = true;
         return values;
       });
-  if (failed(outputs))
-    return createStringError(importer.error->message +
-                             getHint(*importer.error));
+  if (failed(outputs)) {
+    std::string hint = getHint(*importer.error);
+    if (hint.empty())
+      return createStringError(importer.error->message);
+    return llvm::make_error<OpenInputError>(importer.error->message + hint);
+  }
   for (auto [port, output] : llvm::zip_equal(model.outputs, *outputs))
     if (Error error = addOutput(port, output))
       return error;

@@ -25,6 +25,8 @@ using llvm::createStringError;
 using llvm::Error;
 using llvm::Expected;
 
+static constexpr StringRef kOpenInputsMark = "open inputs";
+
 Error OnnxImportOptions::addShape(StringRef flag) {
   auto [name, text] = flag.rsplit('=');
   SmallVector<int64_t> shape;
@@ -102,6 +104,14 @@ buildModule(const Model &model, const OnnxImportOptions &options,
   return build();
 }
 
+bool mx::isAboutOpenInputs(Diagnostic &diagnostic) {
+  return llvm::any_of(diagnostic.getMetadata(), [](DiagnosticArgument &mark) {
+    return mark.getKind() ==
+               DiagnosticArgument::DiagnosticArgumentKind::String &&
+           mark.getAsString() == kOpenInputsMark;
+  });
+}
+
 OwningOpRef<ModuleOp> mx::importOnnx(llvm::MemoryBufferRef file,
                                      MLIRContext *context,
                                      const OnnxImportOptions &options) {
@@ -115,8 +125,12 @@ OwningOpRef<ModuleOp> mx::importOnnx(llvm::MemoryBufferRef file,
   Error error = model ? buildModule(*model, options, loc).moveInto(module)
                       : model.takeError();
   if (error) {
-    emitError(UnknownLoc::get(context))
-        << file.getBufferIdentifier() << ": " << toString(std::move(error));
+    InFlightDiagnostic diagnostic = emitError(UnknownLoc::get(context));
+    if (error.isA<OpenInputError>())
+      diagnostic.getUnderlyingDiagnostic()->getMetadata().emplace_back(
+          kOpenInputsMark);
+    diagnostic << file.getBufferIdentifier() << ": "
+               << toString(std::move(error));
     return nullptr;
   }
   simplify(*module);

@@ -71,6 +71,8 @@ Importer::importCall(Node &node,
                      function_ref<llvm::Expected<Graph>(ValueId &)> define) {
   ValueId numValues = values.size();
   llvm::Expected<Graph> graph = define(numValues);
+  if (graph.errorIsA<OpenInputError>())
+    return node.report(Fault::Unknown) << toString(graph.takeError());
   if (!graph)
     return node.refuse() << toString(graph.takeError());
   values.resize(numValues);

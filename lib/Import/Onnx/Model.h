@@ -44,6 +44,13 @@ bool isWithinLimits(ArrayRef<int64_t> shape);
 /// Says what `isWithinLimits` allows.
 std::string getLimitsMessage();
 
+/// A failure that the shapes or values of inputs might cure.
+struct OpenInputError : llvm::ErrorInfo<OpenInputError, llvm::StringError> {
+  explicit OpenInputError(const Twine &message)
+      : ErrorInfo(message, llvm::inconvertibleErrorCode()) {}
+  static char ID; // NOLINT(readability-identifier-naming)
+};
+
 struct StoredTensor {
   /// Has the compute type.
   TypedAttr value;
@@ -115,6 +122,8 @@ struct Model {
   int64_t irVersion = 0;
   ValueId numValues = 0;
   int64_t numNodes = 0;
+  /// The graph's later initializers were hoisted from elsewhere.
+  size_t numDeclaredInitializers = 0;
 };
 
 /// Reads a model, resolves its names and inlines its functions.

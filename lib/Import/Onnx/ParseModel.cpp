@@ -135,14 +135,12 @@ llvm::Expected<OnnxContents> mx::listOnnxContents(llvm::MemoryBufferRef file) {
   if (llvm::Error error = parseModel(file, model))
     return error;
 
+  hoistWeights(*model.mutable_graph());
   OnnxContents contents;
   llvm::StringSet<> stored;
   for (const onnx::TensorProto &tensor : model.graph().initializer()) {
     stored.insert(tensor.name());
-    if (llvm::is_contained<int>(
-            {onnx::TensorProto::FLOAT, onnx::TensorProto::DOUBLE,
-             onnx::TensorProto::FLOAT16, onnx::TensorProto::BFLOAT16},
-            tensor.data_type()))
+    if (isFloat(tensor))
       contents.weights.push_back(tensor.name());
   }
   for (const onnx::ValueInfoProto &input : model.graph().input())

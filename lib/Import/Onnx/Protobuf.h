@@ -19,6 +19,12 @@ using NodeProtos = google::protobuf::RepeatedPtrField<onnx::NodeProto>;
 /// Parses a model, unless it is beyond the limits of size and nesting.
 llvm::Error parseModel(llvm::MemoryBufferRef file, onnx::ModelProto &model);
 
+/// Appends to a graph's initializers the weights in its Constant nodes and its
+/// subgraphs, but for those whose names are not unique.
+void hoistWeights(onnx::GraphProto &graph);
+
+bool isFloat(const onnx::TensorProto &tensor);
+
 /// Returns the nodes that `call` stands for, if it calls `function`. Their own
 /// values are numbered from `numValues` on, which goes up.
 llvm::Expected<Graph> readCall(const onnx::FunctionProto &function,

@@ -527,5 +527,11 @@ Expected<Model> importer::readModel(llvm::MemoryBufferRef file,
   onnx::ModelProto proto;
   if (Error error = parseModel(file, proto))
     return error;
-  return ModelReader(proto, file.getBufferIdentifier(), context).read();
+  size_t declared = proto.graph().initializer_size();
+  hoistWeights(*proto.mutable_graph());
+  Expected<Model> model =
+      ModelReader(proto, file.getBufferIdentifier(), context).read();
+  if (model)
+    model->numDeclaredInitializers = declared;
+  return model;
 }

@@ -51,6 +51,10 @@ OwningOpRef<ModuleOp> importOnnx(llvm::MemoryBufferRef model,
                                  MLIRContext *context,
                                  const OnnxImportOptions &options = {});
 
+/// Returns whether a diagnostic is of an import that might succeed with more
+/// `shapes` or `constants`.
+bool isAboutOpenInputs(Diagnostic &diagnostic);
+
 /// What a model holds, as far as that can be told without importing it.
 struct OnnxContents {
   /// The inputs that a caller feeds, in order.

@@ -116,9 +116,8 @@ static llvm::Expected<onnx::FunctionProto> getStandardFunction(Node &node) {
       function = *body;
     else if (!schema->BuildContextDependentFunction(
                  onnx::FunctionBodyBuildContextImpl(call, types), function))
-      return llvm::createStringError(
-          "ONNX does not define it for these attributes and inputs; it may "
-          "need sizes that --shape can fix");
+      return llvm::make_error<OpenInputError>(
+          "ONNX does not define it for these attributes and inputs");
   } catch (const std::exception &error) {
     return llvm::createStringError(Twine(error.what()));
   }
