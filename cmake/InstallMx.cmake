@@ -10,7 +10,8 @@ install(TARGETS Mx MxAsync MxTokenizer MxRegex EXPORT mx
 install(DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/mx/devices DESTINATION lib/mx)
 
 install(DIRECTORY include/mx DESTINATION include
-        FILES_MATCHING PATTERN *.h PATTERN *.td PATTERN Progress.h EXCLUDE)
+        FILES_MATCHING PATTERN *.h PATTERN *.td PATTERN Progress.h EXCLUDE
+        PATTERN Samples.h EXCLUDE PATTERN Calibration EXCLUDE)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/include/mx DESTINATION include
         FILES_MATCHING PATTERN *.h PATTERN *.h.inc PATTERN CMakeFiles EXCLUDE)
 

@@ -7,6 +7,7 @@ target_link_options(Mx PRIVATE LINKER:--no-undefined LINKER:--gc-sections)
 
 add_subdirectory(Async)
 add_subdirectory(Autodiff)
+add_subdirectory(Calibration)
 add_subdirectory(Conversion/HostToLLVM)
 add_subdirectory(Conversion/LinalgToHalide)
 add_subdirectory(Conversion/LstmToLinalg)

@@ -16,9 +16,9 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mx/Runtime/Model.h"
 #include "mx/Support/Builders.h"
+#include "mx/Support/Locations.h"
 #include "mx/Support/Signature.h"
 #include "llvm/ADT/StringSet.h"
-#include "llvm/Support/GlobPattern.h"
 
 namespace mlir::mx {
 #define GEN_PASS_DEF_AUTODIFF
@@ -40,14 +40,6 @@ static std::string getName(DictionaryAttr attributes, unsigned number) {
   return name ? name.str() : std::to_string(number);
 }
 
-/// Whether `name` fits `pattern`, in which only `*` and `?` are special.
-static bool matches(StringRef pattern, StringRef name) {
-  std::string glob;
-  for (char c : pattern)
-    glob += (c == '*' || c == '?' ? "" : "\\") + std::string(1, c);
-  return llvm::cantFail(llvm::GlobPattern::create(glob)).match(name);
-}
-
 static FailureOr<SmallVector<unsigned>>
 chooseArguments(func::FuncOp function, ArrayRef<std::string> patterns) {
   SmallVector<std::string> names;
@@ -60,7 +52,7 @@ chooseArguments(func::FuncOp function, ArrayRef<std::string> patterns) {
     for (auto [number, name, type] :
          llvm::enumerate(names, function.getArgumentTypes())) {
       if (!isReal(type) ||
-          !(isExact ? name == pattern : matches(pattern, name)))
+          !(isExact ? name == pattern : matchesWildcards(pattern, name)))
         continue;
       chosen.insert(number);
       isFound = true;

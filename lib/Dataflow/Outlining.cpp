@@ -10,6 +10,7 @@
 #include "mlir/IR/IRMapping.h"
 #include "mx/Dataflow/Plan.h"
 #include "mx/Machine/Processor.h"
+#include "mx/Support/Precision.h"
 
 using namespace mlir;
 using namespace mlir::mx::dataflow;
@@ -58,8 +59,9 @@ OwningOpRef<ModuleOp> mx::dataflow::outline(const Plan::Step &step,
   ImplicitLocOpBuilder b(symbols.getOp()->getLoc(),
                          symbols.getOp()->getContext());
   OwningOpRef<ModuleOp> module = ModuleOp::create(b);
-  if (Attribute target = symbols.getOp()->getAttr(kTargetAttr))
-    (*module)->setAttr(kTargetAttr, target);
+  for (StringRef name : {kTargetAttr, kPrecisionAttr})
+    if (Attribute value = symbols.getOp()->getAttr(name))
+      (*module)->setAttr(name, value);
   b.setInsertionPointToStart(module->getBody());
   auto function = func::FuncOp::create(
       b, "main",

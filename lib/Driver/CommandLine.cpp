@@ -7,6 +7,7 @@
 #include "CommandLine.h"
 
 #include "mx/Machine/Processor.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 using namespace mlir::mx;
@@ -60,7 +61,36 @@ llvm::Expected<CompileOptions> CompileFlags::getOptions() const {
   if (stripWidth.getNumOccurrences())
     options.lowering.stripWidth = stripWidth;
   options.lowering.winograd = !noWinograd;
-  options.lowering.precision = precision;
-  options.keptNodes.assign(keptNodes.begin(), keptNodes.end());
+  if (llvm::Error error = readPrecisions(options))
+    return error;
   return options;
+}
+
+llvm::Error CompileFlags::readPrecisions(CompileOptions &options) const {
+  options.keptNodes.assign(keptNodes.begin(), keptNodes.end());
+  options.nodePrecisions.assign(nodePrecisions.begin(), nodePrecisions.end());
+  options.calibration = calibration;
+  options.choosesPrecisions = precision == kAutomatic;
+  if (!options.choosesPrecisions) {
+    options.lowering.precision = precision;
+    return maxError.getNumOccurrences() || calibration.getNumOccurrences()
+               ? llvm::createStringError(
+                     "--calibration and --max-error need --precision auto")
+               : llvm::Error::success();
+  }
+  if (calibration.empty() || maxError.empty())
+    return llvm::createStringError(
+        "--precision auto needs --calibration DIR and --max-error E");
+  if (!nodePrecisions.empty())
+    return llvm::createStringError("--precision auto chooses each "
+                                   "--node-precision itself; use --keep-f32");
+  StringRef number = maxError;
+  options.isErrorRelative = number.consume_back("%");
+  if (!llvm::to_float(number, options.maxError) || !(options.maxError >= 0) ||
+      std::isinf(options.maxError))
+    return llvm::createStringError(
+        "--max-error " + maxError +
+        ": expected a number such as 0.02, or a share such as 1%");
+  options.maxError /= options.isErrorRelative ? 100 : 1;
+  return llvm::Error::success();
 }

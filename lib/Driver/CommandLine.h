@@ -17,6 +17,9 @@ namespace mlir::mx {
 struct CompileFlags {
   /// Returns the options that the parsed flags stand for.
   llvm::Expected<CompileOptions> getOptions() const;
+  llvm::Error readPrecisions(CompileOptions &options) const;
+
+  static constexpr auto kAutomatic = Precision(-1);
 
   using Description = llvm::cl::desc;
   using Value = llvm::cl::value_desc;
@@ -75,7 +78,8 @@ struct CompileFlags {
   llvm::cl::opt<std::string> target{
       "target", Value("processor"), compiling,
       Description(
-          "host, sse2, avx2, avx512, avx512-vnni, avx512-bf16, neon, neon-dot, "
+          "host, sse2, avx2, avx-vnni, avx512, avx512-vnni, avx512-bf16, neon, "
+          "neon-dot, "
           "several of those with commas, wasm32, cortex-m4, cortex-m7 or "
           "cortex-m33; $MX_TARGET by default, or else the file's own, or "
           "host")};
@@ -104,11 +108,26 @@ struct CompileFlags {
       "no-winograd", compiling,
       Description("Compute every convolution as its plain sum of products")};
   llvm::cl::opt<Precision> precision{
-      "precision", llvm::cl::init(Precision::F32), compiling,
-      Description("Trade accuracy for speed"), getPrecisionValues()};
+      "precision",
+      llvm::cl::init(Precision::F32),
+      compiling,
+      Description("Trade accuracy for speed"),
+      getPrecisionValues(),
+      llvm::cl::values(clEnumValN(
+          kAutomatic, "auto", "The fastest mix that keeps to --max-error"))};
+  llvm::cl::opt<std::string> calibration{
+      "calibration", Value("DIR"), compiling,
+      Description("A stream of samples, in DIR/test_data_set_K/input_J.pb")};
+  llvm::cl::opt<std::string> maxError{
+      "max-error", Value("E|P%"), compiling,
+      Description("How far an output may move on the samples")};
+  llvm::cl::list<std::string> nodePrecisions{
+      "node-precision", Value("NODE=P"), compiling,
+      Description(
+          "Give nodes a precision of their own, with * and ? as wildcards")};
   llvm::cl::list<std::string> keptNodes{
       "keep-f32", Value("NODE"), compiling,
-      Description("Exempt a node from --precision")};
+      Description("Exempt nodes from --precision, with * and ? as wildcards")};
 };
 
 } // namespace mlir::mx

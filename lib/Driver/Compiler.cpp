@@ -42,7 +42,8 @@ static OwningOpRef<ModuleOp> parseModel(llvm::MemoryBufferRef model,
   text.consume_front("\xEF\xBB\xBF");
   OwningOpRef<ModuleOp> module =
       parseSourceString<ModuleOp>(text, context, model.getBufferIdentifier());
-  if (!module || failed(specializeInputs(*module, options)))
+  if (!module || failed(loadPrecisions(*module)) ||
+      failed(specializeInputs(*module, options)))
     return nullptr;
   return module;
 }
@@ -98,6 +99,11 @@ void mx::buildStage(PassManager &pm, Stage stage,
   switch (stage) {
   case Stage::Imported:
     pm.addPass(createSetTarget({options.lowering.target}));
+    if (options.lowering.precision != Precision::F32 ||
+        !options.nodePrecisions.empty())
+      pm.addPass(
+          createAssignPrecision({options.lowering.precision,
+                                 llvm::to_vector(options.nodePrecisions)}));
     if (!options.keptNodes.empty())
       pm.addPass(createKeepPrecision({llvm::to_vector(options.keptNodes)}));
     break;
@@ -152,9 +158,12 @@ LogicalResult mx::runStages(ModuleOp module, Stage first, Stage last,
   (void)applyPassManagerCLOptions(pm);
   pm.enableTiming(timing);
   pm.addInstrumentation(std::make_unique<PassProgress>());
+  CompileOptions known = options;
+  known.lowering.hasOwnPrecisions =
+      module->hasAttr(kPrecisionAttr) || !options.nodePrecisions.empty();
   for (Stage stage : llvm::enum_seq_inclusive(
            first, last, llvm::force_iteration_on_noniterable_enum))
-    buildStage(pm, stage, options);
+    buildStage(pm, stage, known);
   return pm.run(module);
 }
 

@@ -48,6 +48,13 @@ static Processor getAvx2() {
   return processor;
 }
 
+static Processor getAvxVnni() {
+  Processor processor = getAvx2();
+  extend(processor, {"avxvnni"}, "avxvnni");
+  processor.l2Bytes = 1024 * kKiB;
+  return processor;
+}
+
 static Processor getAvx512() {
   Processor processor = getAvx2();
   extend(processor, {"avx512f", "avx512cd", "avx512bw", "avx512dq", "avx512vl"},
@@ -128,6 +135,7 @@ static Processor getCortexM33() {
 static constexpr std::pair<StringLiteral, Processor (*)()> kTargets[] = {
     {"sse2", getSse2},
     {"avx2", getAvx2},
+    {"avx-vnni", getAvxVnni},
     {"avx512", getAvx512},
     {"avx512-vnni", getAvx512Vnni},
     {"avx512-bf16", getAvx512Bf16},

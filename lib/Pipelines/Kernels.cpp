@@ -16,7 +16,10 @@ using namespace mlir;
 void mx::buildOptimizationPipeline(OpPassManager &pm,
                                    const LoweringOptions &options) {
   pm.addPass(createSetTarget({options.target}));
-  if (options.backend == Backend::Loops && options.precision == Precision::F32)
+  if (options.precision != Precision::F32)
+    pm.addPass(createAssignPrecision({options.precision}));
+  else if (options.backend == Backend::Loops && !options.hasOwnPrecisions &&
+           !options.switchedPrecisions)
     return;
   pm.addPass(createInlinerPass({}, [](OpPassManager &) {}));
   OpPassManager &function = pm.nest<func::FuncOp>();
@@ -33,7 +36,7 @@ void mx::buildOptimizationPipeline(OpPassManager &pm,
     // The indexes of Winograd's tiles and of packed weights cannot be cut.
     if (options.stripWidth != 0U)
       function.addPass(createFormStrips({options.stripWidth.value_or(0)}));
-    if (options.winograd && options.precision == Precision::F32)
+    if (options.winograd && !options.switchedPrecisions)
       function.addPass(createApplyWinograd());
     function.addPass(createNormalizeTensors());
   }
@@ -43,27 +46,29 @@ void mx::buildOptimizationPipeline(OpPassManager &pm,
   function.addPass(createSplitContractions());
   function.addPass(createLoopInvariantCodeMotionPass());
   function.addPass(createMergeContractions());
-  auto narrow = createReducePrecision({options.precision});
-  if (options.backend == Backend::Loops) {
-    function.addPass(std::move(narrow));
-    function.addPass(createFoldConstants());
-    function.addPass(createCSEPass());
-    return;
-  }
-  function.addPass(createHoistProjections({.chunkRows = options.chunkRows}));
+  if (options.backend == Backend::Halide)
+    function.addPass(createHoistProjections({.chunkRows = options.chunkRows}));
 
   // Narrowing follows merging, so that it sees the size of a whole cell, and
   // hoisting, so that it takes the inputs of many steps at once.
-  function.addPass(std::move(narrow));
-  function.addPass(createCSEPass());
-  function.addPass(createMergeContractions());
+  if (options.switchedPrecisions)
+    pm.addPass(createSwitchPrecision({*options.switchedPrecisions}));
+  OpPassManager &narrowed = pm.nest<func::FuncOp>();
+  narrowed.addPass(createReducePrecision());
+  if (options.backend == Backend::Loops) {
+    narrowed.addPass(createFoldConstants());
+    narrowed.addPass(createCSEPass());
+    return;
+  }
+  narrowed.addPass(createCSEPass());
+  narrowed.addPass(createMergeContractions());
 
   // Packing follows hoisting, which changes the rows that share the weights.
-  function.addPass(createPackWeights());
-  function.addPass(createFoldConstants());
-  function.addPass(createLoopInvariantCodeMotionPass());
-  function.addPass(createSoundCanonicalizer());
-  function.addPass(createCSEPass());
+  narrowed.addPass(createPackWeights());
+  narrowed.addPass(createFoldConstants());
+  narrowed.addPass(createLoopInvariantCodeMotionPass());
+  narrowed.addPass(createSoundCanonicalizer());
+  narrowed.addPass(createCSEPass());
 }
 
 void mx::buildKernelPipeline(OpPassManager &pm,

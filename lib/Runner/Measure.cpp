@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "mx/Runner/Report.h"
+#include "mx/Runner/Samples.h"
 #include "llvm/Support/FormatVariadic.h"
 
 #include <chrono>
@@ -23,7 +23,7 @@ static constexpr size_t kMinSamples = 5;
 static constexpr int kTurns = 3;
 
 namespace {
-struct Samples {
+struct Timings {
   /// The mean time of a call in each group, in ascending order.
   std::vector<double> microseconds;
   int64_t calls = 0;
@@ -35,9 +35,9 @@ struct Samples {
 };
 } // namespace
 
-static llvm::Expected<Samples> measure(Session &session, double seconds) {
+static llvm::Expected<Timings> measure(Session &session, double seconds) {
   using Clock = std::chrono::steady_clock;
-  Samples samples;
+  Timings samples;
   int64_t group = 1;
   while (samples.totalMicroseconds < seconds * 1e6 ||
          samples.microseconds.size() < kMinSamples) {
@@ -58,7 +58,7 @@ static llvm::Expected<Samples> measure(Session &session, double seconds) {
 
 llvm::Error mx::reportBenchmark(Report &report, Session &session,
                                 double seconds) {
-  llvm::Expected<Samples> samples = measure(session, seconds);
+  llvm::Expected<Timings> samples = measure(session, seconds);
   if (!samples)
     return samples.takeError();
   double median = samples->getQuantile(0.5), least = samples->getQuantile(0),
@@ -76,47 +76,19 @@ llvm::Error mx::reportBenchmark(Report &report, Session &session,
   return llvm::Error::success();
 }
 
-/// Returns the greatest difference between tensors of one shape, and the norm
-/// of the differences over that of `exact`.
-static std::pair<double, double> measureErrors(const mx_tensor &reduced,
-                                               const mx_tensor &exact) {
-  double greatest = 0, errorSquares = 0, exactSquares = 0;
-  for (size_t index : llvm::seq(mx_count_elements(&exact))) {
-    double a = getElement(reduced, index), b = getElement(exact, index);
-    if (std::isfinite(b))
-      exactSquares += b * b;
-    if (a == b || (std::isnan(a) && std::isnan(b)))
-      continue;
-    double error = std::isnan(a - b) ? INFINITY : std::abs(a - b);
-    greatest = std::max(greatest, error);
-    errorSquares += error * error;
-  }
-  return {greatest, greatest == 0 ? 0 : std::sqrt(errorSquares / exactSquares)};
-}
-
-static json::Array reportErrors(Report &report, const Session &reduced,
-                                const Session &exact) {
-  auto toJson = [](double error) {
-    return std::isfinite(error) ? json::Value(error) : nullptr;
-  };
+static json::Array reportErrors(Report &report, const mx_model &model,
+                                ArrayRef<Deviation> deviations) {
   SmallVector<SmallVector<std::string>> rows = {
       {"against f32", "greatest error", "relative error"}};
   json::Array list;
-  for (auto [index, got, wanted] :
-       llvm::enumerate(reduced.getOutputs(), exact.getOutputs())) {
-    const char *name = exact.getModel().outputs[index].name;
-    double greatest = INFINITY, relative = INFINITY;
-    if (getShape(got) == getShape(wanted)) {
-      std::tie(greatest, relative) = measureErrors(got, wanted);
-      rows.push_back(
-          {name, formatv("{0:e2}", greatest), formatv("{0:P3}", relative)});
-    } else {
-      rows.push_back(
-          {name, "f32 gives", formatType(wanted.type, getShape(wanted))});
-    }
+  for (auto [index, deviation] : llvm::enumerate(deviations)) {
+    const char *name = model.outputs[index].name;
+    double greatest = deviation.greatest, relative = deviation.getRelative();
+    rows.push_back(
+        {name, formatv("{0:e2}", greatest), formatv("{0:P3}", relative)});
     list.push_back(json::Object{{"name", toJsonText(name)},
-                                {"max_error", toJson(greatest)},
-                                {"relative_error", toJson(relative)}});
+                                {"max_error", toJsonError(greatest)},
+                                {"relative_error", toJsonError(relative)}});
   }
   report.text += '\n';
   report.addTable(rows);
@@ -125,12 +97,23 @@ static json::Array reportErrors(Report &report, const Session &reduced,
 
 llvm::Error mx::reportComparison(Report &report, Contender reduced,
                                  Contender exact, double seconds) {
-  json::Array errors = reportErrors(report, reduced.session, exact.session);
+  SmallVector<Deviation> deviations;
+  for (auto [got, wanted] :
+       llvm::zip(reduced.session.getOutputs(), exact.session.getOutputs()))
+    deviations.emplace_back().add(got, wanted);
+  return reportComparison(report, reduced, exact, seconds, deviations);
+}
+
+llvm::Error mx::reportComparison(Report &report, Contender reduced,
+                                 Contender exact, double seconds,
+                                 ArrayRef<Deviation> deviations) {
+  json::Array errors =
+      reportErrors(report, exact.session.getModel(), deviations);
   std::array<double, kTurns> reducedTimes, exactTimes;
   for (int turn : llvm::seq(kTurns)) {
     for (auto [session, times] : {std::pair(&reduced.session, &reducedTimes),
                                   {&exact.session, &exactTimes}}) {
-      llvm::Expected<Samples> samples = measure(*session, seconds / kTurns);
+      llvm::Expected<Timings> samples = measure(*session, seconds / kTurns);
       if (!samples)
         return samples.takeError();
       (*times)[turn] = samples->getQuantile(0.5);
@@ -161,7 +144,7 @@ static std::vector<mx_kernel_profile> readProfile(const Session &session) {
 llvm::Error mx::reportProfile(Report &report, Session &session,
                               double seconds) {
   std::vector<mx_kernel_profile> before = readProfile(session);
-  llvm::Expected<Samples> samples = measure(session, seconds);
+  llvm::Expected<Timings> samples = measure(session, seconds);
   if (!samples)
     return samples.takeError();
   std::vector<mx_kernel_profile> kernels = readProfile(session);

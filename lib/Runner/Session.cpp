@@ -91,7 +91,8 @@ static SmallVector<std::string> listNames(const mx_model &model) {
   return names;
 }
 
-llvm::Error Session::bind(ArrayRef<Feed> feeds, ArrayRef<std::string> order) {
+llvm::Error Session::bind(ArrayRef<Feed> feeds, ArrayRef<std::string> order,
+                          bool keepsState) {
   const mx_model &model = getModel();
   SmallVector<std::string> names = listNames(model), ordered(order);
   for (const std::string &name : names)
@@ -110,6 +111,8 @@ llvm::Error Session::bind(ArrayRef<Feed> feeds, ArrayRef<std::string> order) {
     if (index < model.input_count) {
       inputs[index] = value;
     } else if (index < model.input_count + model.state_count) {
+      if (keepsState)
+        continue;
       if (llvm::Error error = check(
               mx_set_state(context.get(), index - model.input_count, &value)))
         return error;
@@ -137,4 +140,13 @@ llvm::Error Session::run(int64_t count) {
   while (count-- && status == MX_OK)
     status = call(handle, in, inCount, out, outCount, nullptr, nullptr);
   return check(status);
+}
+
+llvm::Error Session::flush(bool hasFrames) {
+  std::vector<mx_tensor> last = inputs;
+  for (auto [index, input] : llvm::enumerate(last))
+    if (!hasFrames && mx_get_input_timeline(&getModel(), index))
+      input = {};
+  return check(mx_flush(context.get(), last.data(), last.size(), outputs.data(),
+                        outputs.size()));
 }

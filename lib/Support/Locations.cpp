@@ -7,6 +7,8 @@
 #include "mx/Support/Locations.h"
 
 #include "mlir/IR/Visitors.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/GlobPattern.h"
 
 using namespace mlir;
 
@@ -18,4 +20,26 @@ SetVector<StringRef> mx::getNames(Location loc) {
     return WalkResult::advance();
   });
   return names;
+}
+
+SmallVector<std::string> mx::getNodeNames(Location loc) {
+  auto names = llvm::to_vector_of<std::string>(getNames(loc));
+  if (names.empty())
+    loc->walk([&](Location part) {
+      if (auto place = dyn_cast<FileLineColLoc>(part))
+        names.push_back(
+            llvm::formatv("{0}:{1}", place.getLine(), place.getColumn()));
+      return WalkResult::advance();
+    });
+  return names;
+}
+
+bool mx::matchesWildcards(StringRef pattern, StringRef name) {
+  if (pattern.find_first_of("*?") == StringRef::npos)
+    return pattern == name;
+  // Exporters put brackets in names.
+  std::string glob;
+  for (char c : pattern)
+    glob += (c == '*' || c == '?' ? "" : "\\") + std::string(1, c);
+  return llvm::cantFail(llvm::GlobPattern::create(glob)).match(name);
 }

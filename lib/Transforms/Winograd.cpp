@@ -22,6 +22,7 @@
 #include "mx/Machine/CostModel.h"
 #include "mx/Support/Builders.h"
 #include "mx/Support/Evaluator.h"
+#include "mx/Support/Precision.h"
 #include "mx/Transforms/Contractions.h"
 #include "mx/Transforms/Passes.h"
 
@@ -407,7 +408,8 @@ static bool isPlainProduct(linalg::GenericOp op) {
 
 static void rewrite(linalg::GenericOp op) {
   std::optional<Convolution> convolution = Convolution::match(op);
-  if (!convolution || !convolution->inputs || !isPlainProduct(op))
+  if (!convolution || !convolution->inputs || !isPlainProduct(op) ||
+      getPrecision(op) != Precision::F32)
     return;
   AffineMap result = op.getIndexingMapsArray().back();
   SmallVector<int64_t> sizes = getStaticLoopSizes(op);

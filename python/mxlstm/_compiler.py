@@ -11,8 +11,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
-from . import _cache, _loader, _tools
-from ._errors import CompileError, OpenInputs
+from . import _cache, _loader, _samples, _tools
+from ._errors import CompileError, InvalidArgument, OpenInputs
 from ._native import Library
 from ._options import Options, PathLike, to_flags
 from ._source import Model, Source
@@ -22,7 +22,8 @@ _MAX_FLAG_CHARACTERS = 8192
 
 def compile(model: Model, output: PathLike, **options: Unpack[Options]) -> None:
     """Writes a library with its header or loader beside it, as mx-compile does."""
-    _run("mx-compile", read(model), to_flags(options), Path(output).absolute())
+    add_samples(source := read(model), options)
+    _run("mx-compile", source, to_flags(options), Path(output).absolute())
 
 
 def read(model: Model, data_folder: PathLike | None = None) -> Source:
@@ -39,6 +40,25 @@ def read(model: Model, data_folder: PathLike | None = None) -> Source:
         for location, path in json.loads(files).items():
             source.add(os.path.normpath(location), Path(path).read_bytes())
     return source
+
+
+def add_samples(source: Source, options: Options) -> None:
+    """Moves the calibration from the options to the source, with which it is then
+    copied, pickled and identified."""
+    if (given := options.get("calibration")) is None:
+        return
+    if isinstance(given, str | os.PathLike):
+        files = dict(_samples.read_folder(Path(given)))
+    else:
+        declared = describe(source, options) if source.is_onnx else {}
+        ports = declared.get("inputs", []) + declared.get("overridable", [])
+        files = dict(_samples.encode_feeds(given, {n: t for n, t, _ in ports}))
+    if not files:
+        raise InvalidArgument("calibration has no samples")
+    for relative, content in files.items():
+        source.add(relative, content)
+    source.digests.append(repr(list(files)))
+    options["calibration"] = _samples.FOLDER
 
 
 def describe(source: Source, options: Mapping[str, Any]) -> Any:
@@ -60,8 +80,9 @@ def _fetch(tool: str, source: Source, flags: Sequence[str], name: str) -> _cache
     key.append(os.environ.get("MX_TARGET", ""))
     for flag in flags:
         key.append(flag)
-        # Plugins and device files count by their contents.
-        if os.path.isfile(value := flag.split("=", 1)[-1]):
+        # Plugins, device files and response files count by their contents.
+        value = flag[1:] if flag.startswith("@") else flag.split("=", 1)[-1]
+        if os.path.isfile(value):
             key.append(hashlib.sha256(Path(value).read_bytes()).hexdigest())
     return _cache.fetch(key, lambda: capture(tool, source, flags, name))
 
@@ -91,6 +112,11 @@ def _run(
     with tempfile.TemporaryDirectory(prefix="mxlstm-") as scratch:
         copy, mark = Path(scratch, "model"), Path(scratch, "open")
         model = source.path if in_place else source.write(copy)
+        samples = f"--calibration={_samples.FOLDER}"
+        flags = [
+            f"--calibration={copy / _samples.FOLDER}" if flag == samples else flag
+            for flag in flags
+        ]
         arguments = [str(model), *_shorten(flags, Path(scratch)), "-o", str(output)]
         if tool == "mx-compile":
             arguments.append(f"--if-inputs-are-open={mark}")

@@ -36,8 +36,12 @@ class Options(TypedDict, total=False):
     wrt: Sequence[str] | None
     #: Makes an adjoint repeat its loops, and store far less.
     checkpoint: bool | None
-    precision: Literal["f32", "f16", "bf16", "int8"] | None
-    #: The names of nodes that `precision` leaves alone.
+    precision: Literal["f32", "f16", "bf16", "int8", "auto"] | None
+    #: For `precision="auto"`: the feeds of one stream, or a folder that has them.
+    calibration: Sequence[Mapping[str, ArrayLike]] | PathLike | None
+    #: The greatest difference from float32, or a relative error such as "1%".
+    max_error: float | str | None
+    #: The nodes that `precision` leaves alone, as names or wildcards.
     keep_f32: Sequence[str] | None
     #: A built-in device's name, or the path of a device file.
     device: PathLike | None
@@ -94,6 +98,8 @@ _FLAGS: dict[str, Callable[[Any], list[str]]] = {
     "wrt": lambda v: [f"--wrt={name}" for name in _listed(v)],
     "checkpoint": lambda v: ["--checkpoint"] if v else [],
     "precision": lambda v: [f"--precision={v}"] if v != "f32" else [],
+    "calibration": lambda v: [f"--calibration={v}"],
+    "max_error": lambda v: [f"--max-error={v}"],
     "keep_f32": lambda v: [f"--keep-f32={name}" for name in _listed(v)],
     "device": lambda v: [f"--device={_file(v)}"],
     "plugins": lambda v: [f"--plugin={_file(path)}" for path in _listed(v)],

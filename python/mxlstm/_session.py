@@ -85,6 +85,7 @@ class InferenceSession:
         source = _read(path_or_bytes, self._settings)
         if shapes := _fix_dimensions(source, self._settings, options):
             options["shapes"] = shapes | dict(options.get("shapes") or {})
+        _compiler.add_samples(source, options)
         self._open(source, options)
         if _settings.seed is not None:
             self.set_seed(_settings.seed)

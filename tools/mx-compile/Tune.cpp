@@ -6,8 +6,7 @@
 
 #include "Tune.h"
 
-#include "mx/Driver/Compiler.h"
-#include "mx/Runner/Session.h"
+#include "mx/Calibration/Trial.h"
 #include "llvm/Support/FormatVariadic.h"
 
 #include <chrono>
@@ -33,8 +32,7 @@ struct Knob {
 };
 
 /// The model as one set of options compiles it, ready to be called.
-struct Trial {
-  std::unique_ptr<llvm::MemoryBuffer> code;
+struct Schedule : Trial {
   std::vector<Feed> feeds;
   std::optional<Session> session;
 
@@ -43,24 +41,20 @@ struct Trial {
 };
 } // namespace
 
-llvm::Error Trial::open() {
-  llvm::Expected<const mx_model *> model =
-      loadLibraryFromMemory(code->getBuffer());
-  if (!model)
-    return model.takeError();
-  for (const mx_port &port : ArrayRef((*model)->inputs, (*model)->input_count))
+llvm::Error Schedule::open() {
+  for (const mx_port &port : ArrayRef(model->inputs, model->input_count))
     if (!port.default_value &&
         llvm::is_contained(ArrayRef(port.shape, port.rank), MX_DYNAMIC))
       return llvm::createStringError("input '%s' needs a --shape", port.name);
-  if (llvm::Error error = inventFeeds(**model).moveInto(feeds))
+  if (llvm::Error error = inventFeeds(*model).moveInto(feeds))
     return error;
   if (llvm::Error error =
-          Session::create(**model, /*threads=*/0).moveInto(session))
+          Session::create(*model, /*threads=*/0).moveInto(session))
     return error;
   return session->bind(feeds);
 }
 
-llvm::Error Trial::time(int64_t calls, double &seconds) {
+llvm::Error Schedule::time(int64_t calls, double &seconds) {
   // The first call allocates, or refills the cache after the other trial's.
   if (llvm::Error error = session->run())
     return error;
@@ -70,25 +64,20 @@ llvm::Error Trial::time(int64_t calls, double &seconds) {
   return error;
 }
 
-static FailureOr<Trial> compileTrial(Invocation &invocation,
-                                     llvm::MemoryBufferRef model,
-                                     CompileOptions options) {
+static FailureOr<Schedule> compileTrial(Invocation &invocation,
+                                        llvm::MemoryBufferRef model,
+                                        CompileOptions options) {
   options.lowering.profile = false;
-  OwningOpRef<ModuleOp> module = loadModel(model, &invocation.context, options);
-  if (!module)
+  FailureOr<Trial> trial = Trial::compile(invocation, model, options);
+  if (failed(trial))
     return failure();
-  TimingScope untimed;
-  FailureOr<CompiledModel> compiled = compileModel(
-      std::move(module), "trial", CodeKind::SharedLibrary, options, untimed);
-  if (failed(compiled))
-    return failure();
-  return Trial{std::move(compiled->code)};
+  return Schedule{std::move(*trial)};
 }
 
 /// Returns the ratios of `candidate`'s time to `best`'s, in ascending order.
 /// The two take turns, so that both meet the same load on the machine.
-static llvm::Expected<SmallVector<double>> compare(Trial &candidate,
-                                                   Trial &best) {
+static llvm::Expected<SmallVector<double>> compare(Schedule &candidate,
+                                                   Schedule &best) {
   SmallVector<double> ratios;
   for (int64_t calls = 1; ratios.size() < kRounds;) {
     double before, after;
@@ -117,13 +106,10 @@ FailureOr<std::string> mx::tune(Invocation &invocation,
                                     << llvm::toString(std::move(error));
     return success();
   };
-  // Warnings and remarks come once, from the compilation that follows.
-  ScopedDiagnosticHandler quiet(&invocation.context, [](Diagnostic &message) {
-    return success(message.getSeverity() != DiagnosticSeverity::Error);
-  });
+  QuietScope quiet(&invocation.context);
 
   Clock::time_point begin = Clock::now();
-  FailureOr<Trial> best = compileTrial(invocation, model, options);
+  FailureOr<Schedule> best = compileTrial(invocation, model, options);
   if (failed(best) || failed(check(best->open())))
     return failure();
 
@@ -148,7 +134,7 @@ FailureOr<std::string> mx::tune(Invocation &invocation,
       ++trials;
       CompileOptions changed = options;
       changed.lowering.*knob.member = value;
-      FailureOr<Trial> candidate = compileTrial(invocation, model, changed);
+      FailureOr<Schedule> candidate = compileTrial(invocation, model, changed);
       if (failed(candidate))
         return failure();
       if (candidate->code->getBuffer() == best->code->getBuffer()) {

@@ -7,6 +7,7 @@
 #include "Tune.h"
 #include "mlir/IR/BuiltinDialect.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
+#include "mx/Calibration/Calibration.h"
 #include "mx/Driver/Compiler.h"
 #include "mx/Driver/Tool.h"
 #include "mx/Support/Files.h"
@@ -136,6 +137,12 @@ static LogicalResult compile(Invocation &invocation) {
   std::unique_ptr<llvm::MemoryBuffer> file;
   if (failed(invocation.report(readFile(inputPath).moveInto(file))))
     return failure();
+  FailureOr<PrecisionChoice> choice = invocation.options.choosesPrecisions
+                                          ? choosePrecisions(invocation, *file)
+                                          : PrecisionChoice();
+  if (failed(choice))
+    return failure();
+  (path == "-" ? llvm::errs() : llvm::outs()) << choice->report;
   FailureOr<std::string> tuning = tuneSeconds.getNumOccurrences()
                                       ? runTuner(invocation, *file)
                                       : std::string();
@@ -160,6 +167,7 @@ static LogicalResult compile(Invocation &invocation) {
       return failure();
     std::string text;
     llvm::raw_string_ostream os(text);
+    storePrecisions(*module);
     // Unlike `<<`, this includes the weights.
     module->print(os);
     return invocation.report(writeFiles({{path, text}}));
@@ -179,6 +187,8 @@ static LogicalResult compile(Invocation &invocation) {
   for (const auto &[suffix, contents] : model->companions)
     if (emit == EmitLibrary)
       files.push_back({stem + suffix, contents});
+  if (emit == EmitLibrary && !choice->flags.empty())
+    files.push_back({stem + ".precision", choice->flags});
   if (!tuning->empty())
     files.push_back({stem + ".tuning", *tuning});
   return invocation.report(writeFiles(files));

@@ -4,6 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "mx/Calibration/Calibration.h"
+#include "mx/Calibration/Trial.h"
 #include "mx/Driver/Compiler.h"
 #include "mx/Driver/Tool.h"
 #include "mx/Runner/Report.h"
@@ -22,7 +24,8 @@ static cl::opt<std::string> modelPath(cl::Positional, cl::Required,
                                       cl::desc("<model.onnx, .mlir or .so>"));
 static cl::opt<std::string>
     dataFolder("data", cl::value_desc("DIR"), category,
-               cl::desc("Read the inputs from DIR/input_K.pb"));
+               cl::desc("Read the inputs from DIR/input_K.pb, or for --compare "
+                        "a stream from DIR/test_data_set_J"));
 static cl::list<std::string>
     inputFlags("input", cl::value_desc("NAME=FILE"), category,
                cl::desc("Read one input from a .npy or .pb file"));
@@ -85,21 +88,21 @@ private:
   llvm::Error readModel();
   LogicalResult describeModel();
   CompileOptions specializeOptions() const;
-  FailureOr<const mx_model *> compile(const CompileOptions &options,
-                                      size_t &bytes);
+  llvm::Error readSamples();
   LogicalResult runModel();
   llvm::Expected<Session> callOnce(const mx_model &callee);
-  llvm::Error call();
+  LogicalResult compareWithExact(Session &session,
+                                 const CompileOptions &options, size_t bytes);
+  llvm::Error callFirst(std::optional<Session> &session);
+  llvm::Error measure(Session &session);
 
   Invocation &invocation;
   std::unique_ptr<llvm::MemoryBuffer> source;
   /// Empty unless the source is ONNX.
   OnnxContents contents;
   const mx_model *model = nullptr;
-  /// The same model in float32, for `--compare`, and the libraries' sizes.
-  const mx_model *exactModel = nullptr;
-  size_t modelBytes = 0, exactBytes = 0;
-  std::vector<Feed> feeds;
+  /// Only `--compare` goes beyond the first call.
+  Samples samples;
   Report report;
 };
 } // namespace
@@ -111,7 +114,9 @@ llvm::Error Runner::checkFlags() const {
     return llvm::createStringError(
         "--describe does not run the model, so it cannot go with --benchmark, "
         "--compare, --profile, --trace or --output-dir");
-  if (compare && invocation.options.lowering.precision == Precision::F32)
+  const CompileOptions &options = invocation.options;
+  if (compare && options.lowering.precision == Precision::F32 &&
+      options.nodePrecisions.empty() && !options.choosesPrecisions)
     return llvm::createStringError(
         "--compare needs a --precision other than f32, and a model that is not "
         "compiled yet");
@@ -154,10 +159,10 @@ LogicalResult Runner::describeModel() {
 }
 
 /// Fixes the shapes of an ONNX model's inputs to those of the feeds. That of a
-/// state stays open, because it may change from call to call.
+/// state stays open, because it may change from call to call, as do a stream's.
 CompileOptions Runner::specializeOptions() const {
   CompileOptions options = invocation.options;
-  for (const Feed &feed : llvm::reverse(feeds)) {
+  for (const Feed &feed : llvm::reverse(samples.calls.front())) {
     std::string name = getInputName(feed, listInputs()).str();
     if (llvm::is_contained(contents.overridable, name))
       options.import.overridable.push_back(name);
@@ -165,42 +170,53 @@ CompileOptions Runner::specializeOptions() const {
       return pair.ends_with("=" + name);
     });
     if (llvm::is_contained(contents.inputs, name) && !isState &&
-        !options.import.constants.contains(name))
+        samples.calls.size() == 1 && !options.import.constants.contains(name))
       options.import.shapes.try_emplace(name, feed.value.getShape());
   }
   return options;
 }
 
-FailureOr<const mx_model *> Runner::compile(const CompileOptions &options,
-                                            size_t &bytes) {
-  OwningOpRef<ModuleOp> module =
-      loadModel(*source, &invocation.context, options);
-  if (!module)
-    return failure();
-  FailureOr<CompiledModel> compiled =
-      compileModel(std::move(module), "model", CodeKind::SharedLibrary, options,
-                   invocation.timing);
-  const mx_model *loaded;
-  if (failed(compiled) ||
-      failed(check(
-          loadLibraryFromMemory(compiled->code->getBuffer()).moveInto(loaded))))
-    return failure();
-  bytes = compiled->code->getBufferSize();
-  return loaded;
+llvm::Error Runner::readSamples() {
+  samples.order = listInputs();
+  StringRef folder = hasInputs() ? dataFolder : invocation.options.calibration;
+  std::vector<std::string> stream;
+  if (!folder.empty())
+    if (llvm::Error error = Samples::list(folder).moveInto(stream))
+      return error;
+  if (stream.empty() || !compare)
+    stream.assign(1, stream.empty() || hasInputs() ? folder.str() : stream[0]);
+  for (const std::string &path : stream)
+    if (llvm::Error error = readFeeds(path, inputFlags, &invocation.context)
+                                .moveInto(samples.calls.emplace_back()))
+      return error;
+  return llvm::Error::success();
 }
 
 LogicalResult Runner::runModel() {
-  if (failed(check(readFeeds(dataFolder, inputFlags, &invocation.context)
-                       .moveInto(feeds))))
+  if (failed(check(readSamples())))
     return failure();
-  CompileOptions options = specializeOptions();
-  if (!model)
-    model = compile(options, modelBytes).value_or(nullptr);
-  if (model && compare) {
-    options.lowering.precision = Precision::F32;
-    exactModel = compile(options, exactBytes).value_or(nullptr);
+  if (invocation.options.choosesPrecisions) {
+    FailureOr<PrecisionChoice> choice = choosePrecisions(invocation, *source);
+    if (failed(choice))
+      return failure();
+    report.text += choice->report + '\n';
+    report.json["precisions"] = llvm::json::Array(
+        llvm::map_range(invocation.options.nodePrecisions, toJsonText));
   }
-  return model && (exactModel || !compare) ? check(call()) : failure();
+  CompileOptions options = specializeOptions();
+  size_t bytes = 0;
+  if (!model) {
+    FailureOr<Trial> trial = Trial::compile(invocation, *source, options);
+    if (failed(trial))
+      return failure();
+    model = trial->model;
+    bytes = trial->code->getBufferSize();
+  }
+  std::optional<Session> session;
+  if (failed(check(callFirst(session))) ||
+      (compare && failed(compareWithExact(*session, options, bytes))))
+    return failure();
+  return check(measure(*session));
 }
 
 static llvm::Error writeOutputs(ArrayRef<mx_tensor> outputs) {
@@ -220,7 +236,7 @@ llvm::Expected<Session> Runner::callOnce(const mx_model &callee) {
   llvm::Expected<Session> session = Session::create(callee, getThreads());
   if (!session)
     return session;
-  if (llvm::Error error = session->bind(feeds, listInputs()))
+  if (llvm::Error error = session->bind(samples.calls.front(), samples.order))
     return error;
   if (seed.getNumOccurrences())
     if (llvm::Error error = session->setSeed(seed))
@@ -230,35 +246,53 @@ llvm::Expected<Session> Runner::callOnce(const mx_model &callee) {
   return session;
 }
 
-llvm::Error Runner::call() {
-  if (isTimed() && !hasInputs() && outputFolder.empty())
-    if (llvm::Error error = inventFeeds(*model).moveInto(feeds))
+llvm::Error Runner::callFirst(std::optional<Session> &session) {
+  if (isTimed() && !hasInputs() && outputFolder.empty() &&
+      samples.calls.front().empty())
+    if (llvm::Error error = inventFeeds(*model).moveInto(samples.calls.front()))
       return error;
-  llvm::Expected<Session> session = callOnce(*model);
-  if (!session)
-    return session.takeError();
-
+  if (llvm::Error error = callOnce(*model).moveInto(session))
+    return error;
   reportOutputs(report, *session);
-  if (!outputFolder.empty())
-    if (llvm::Error error = writeOutputs(session->getOutputs()))
-      return error;
-  if (compare) {
-    llvm::Expected<Session> exact = callOnce(*exactModel);
-    if (!exact)
-      return exact.takeError();
-    if (llvm::Error error = reportComparison(report, {*session, modelBytes},
-                                             {*exact, exactBytes}, seconds))
-      return error;
-  }
+  return outputFolder.empty() ? llvm::Error::success()
+                              : writeOutputs(session->getOutputs());
+}
+
+LogicalResult Runner::compareWithExact(Session &session,
+                                       const CompileOptions &options,
+                                       size_t bytes) {
+  CompileOptions plain = options;
+  plain.lowering.precision = Precision::F32;
+  plain.nodePrecisions.clear();
+  FailureOr<Trial> trial = Trial::compile(invocation, *source, plain);
+  std::optional<Session> exact;
+  Recording recording;
+  SmallVector<Deviation> deviations;
+  if (failed(trial) || failed(check(callOnce(*trial->model).moveInto(exact))) ||
+      failed(check(recording.record(*exact, samples))) ||
+      failed(check(recording.compare(session, samples).moveInto(deviations))))
+    return failure();
+  // The last call may have been a short chunk.
+  for (Session *each : {&session, &*exact})
+    llvm::cantFail(each->bind(samples.calls.front(), samples.order));
+  if (failed(check(reportComparison(report, {session, bytes},
+                                    {*exact, trial->code->getBufferSize()},
+                                    seconds, deviations))))
+    return failure();
+  return reportNodeErrors(report, invocation, *source, options, samples,
+                          recording);
+}
+
+llvm::Error Runner::measure(Session &session) {
   if (benchmark)
-    if (llvm::Error error = reportBenchmark(report, *session, seconds))
+    if (llvm::Error error = reportBenchmark(report, session, seconds))
       return error;
   reportPartition(report, *model);
   if ((benchmark && model->partition) || !tracePath.empty())
     if (llvm::Error error =
-            reportStreaming(report, *session, getThreads(), seconds, tracePath))
+            reportStreaming(report, session, getThreads(), seconds, tracePath))
       return error;
-  return isProfiled() ? reportProfile(report, *session, seconds)
+  return isProfiled() ? reportProfile(report, session, seconds)
                       : llvm::Error::success();
 }
 

@@ -12,6 +12,7 @@
 #include "mx/Pipelines/Registration.h"
 #include "mx/Plugin/Plugin.h"
 #include "mx/Support/Files.h"
+#include "mx/Support/Precision.h"
 #include "mx/Target/Halide/Export.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/SourceMgr.h"
@@ -70,6 +71,7 @@ translateOnnx(const std::shared_ptr<llvm::SourceMgr> &sources, raw_ostream &os,
   if (!module)
     return failure();
 
+  storePrecisions(*module);
   // The locations are the nodes' names, which later errors should cite.
   OpPrintingFlags flags;
   if (!cl::getRegisteredOptions()["mlir-print-debuginfo"]->getNumOccurrences())

@@ -44,6 +44,16 @@ struct CompileOptions {
   std::optional<System> system;
   /// The name of a shared library's file, whose extension must suit the system.
   std::string fileName;
+  /// Each as `NODE=PRECISION`. `keptNodes` overrides them.
+  std::vector<std::string> nodePrecisions;
+  /// Whether a tool is to choose those, by the samples in the folder
+  /// `calibration`. The functions that compile do not.
+  bool choosesPrecisions = false;
+  std::string calibration;
+  /// The error that the choice may cost an output: the greatest difference, or
+  /// if `isErrorRelative`, the ratio of the Euclidean norms.
+  double maxError = 0;
+  bool isErrorRelative = false;
 };
 
 } // namespace mlir::mx

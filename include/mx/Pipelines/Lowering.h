@@ -36,6 +36,10 @@ struct LoweringOptions {
   bool winograd = true;
   /// The option of `--form-strips`. With 0, that pass does not run.
   std::optional<unsigned> stripWidth;
+  /// The option of `--switch-precision`. Without one, that pass does not run.
+  std::optional<SmallVector<Precision>> switchedPrecisions;
+  /// Whether the module or its nodes have precisions of their own.
+  bool hasOwnPrecisions = false;
 };
 
 /// Inlines, folds, hoists, merges and packs. The result is still linalg on

@@ -23,6 +23,10 @@ inline llvm::cl::ValuesClass getPrecisionValues() {
       clEnumValN(Precision::Int8, "int8", "Products in 8-bit integers"));
 }
 
+/// The input and the metadata that `--switch-precision` adds.
+inline constexpr StringLiteral kSwitchesName = "mx.precisions";
+inline constexpr StringLiteral kProductsKey = "products";
+
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION
 #include "mx/Precision/Passes.h.inc"

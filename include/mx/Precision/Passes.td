@@ -13,9 +13,47 @@ def KeepPrecision : Pass<"keep-precision", "ModuleOp"> {
   let summary = "Exempt named nodes from `--reduce-precision`";
   let description = [{
     Marks the locations of the nodes' ops, and of those nested in them. It runs
-    on the imported model, where a name that no op has is a mistake.
+    on the imported model, where a name that no op has is a mistake. A name may
+    have `*` and `?` as wildcards.
   }];
   let options = [ListOption<"nodes", "nodes", "std::string", "The nodes' names">];
+}
+
+def AssignPrecision : Pass<"assign-precision", "ModuleOp"> {
+  let summary = "Say what `--reduce-precision` is to make of each node";
+  let description = [{
+    Records a precision for the module, and others for the nodes that are named
+    as for `--keep-precision`. Of two entries that name a node, the later holds.
+    In a file, both are the attribute `mx.precision`.
+  }];
+  let options = [
+    Option<"precision", "precision", "Precision", "Precision::F32",
+           "That of the other nodes; the module's own if this is `f32`",
+           "getPrecisionValues()">,
+    ListOption<"nodes", "nodes", "std::string", "Each as `NODE=PRECISION`">
+  ];
+}
+
+def SwitchPrecision : Pass<"switch-precision", "ModuleOp"> {
+  let summary = "Let each call choose the precision of each product";
+  let description = [{
+    Builds each product that `--reduce-precision` could narrow in float32 and in
+    other precisions. A new input, `mx.precisions`, picks one for each group of
+    products that share a node. So one compilation gives the error of any mix.
+
+    The module's metadata `products` gives, for each node, the position of its
+    group in that input and the precision that it had.
+  }];
+  let options = [
+    ListOption<"precisions", "precisions", "Precision",
+               "Those to offer; by default each product's own",
+               "getPrecisionValues()">,
+    TargetOption<>
+  ];
+  let dependentDialects = [
+    "arith::ArithDialect", "linalg::LinalgDialect", "math::MathDialect",
+    "scf::SCFDialect", "tensor::TensorDialect"
+  ];
 }
 
 def ReducePrecision : Pass<"reduce-precision", "func::FuncOp"> {
@@ -42,7 +80,7 @@ def ReducePrecision : Pass<"reduce-precision", "func::FuncOp"> {
   }];
   let options = [
     Option<"precision", "precision", "Precision", "Precision::F32",
-           "The type of the products' operands", "getPrecisionValues()">,
+           "That of nodes that have none; the module's if this is `f32`", "getPrecisionValues()">,
     TargetOption<>
   ];
   let dependentDialects = [

@@ -26,13 +26,17 @@ public:
   /// Binds each feed to its input, or makes it the value of its state. `order`
   /// is the source model's inputs, if they are known. A flag overrides a
   /// folder's file, and a constant's file is not used. The feeds must outlive
-  /// the calls.
-  llvm::Error bind(ArrayRef<Feed> feeds, ArrayRef<std::string> order = {});
+  /// the calls. With `keepsState`, those of states are not used.
+  llvm::Error bind(ArrayRef<Feed> feeds, ArrayRef<std::string> order = {},
+                   bool keepsState = false);
 
   llvm::Error setSeed(uint64_t seed);
 
   /// Calls the model `count` times.
   llvm::Error run(int64_t count = 1);
+
+  /// Ends a model's stream of chunks. `hasFrames` makes the inputs its last.
+  llvm::Error flush(bool hasFrames);
 
   const mx_model &getModel() const { return *context->model; }
   mx_context *getContext() const { return context.get(); }

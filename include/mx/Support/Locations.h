@@ -15,6 +15,13 @@ namespace mlir::mx {
 /// Returns the names in `loc`, which for an imported model are its nodes'.
 SetVector<StringRef> getNames(Location loc);
 
+/// Returns what the nodes in `loc` are called in flags: their names, or in a
+/// file without any, `LINE:COLUMN`.
+SmallVector<std::string> getNodeNames(Location loc);
+
+/// Whether `name` fits `pattern`, in which only `*` and `?` are special.
+bool matchesWildcards(StringRef pattern, StringRef name);
+
 } // namespace mlir::mx
 
 #endif // MX_SUPPORT_LOCATIONS_H

@@ -25,7 +25,7 @@ using namespace mlir::mx;
 
 /// Returns the names in an op's location, and then `kind` in brackets.
 static std::string getLabel(Operation *op, StringRef kind) {
-  SetVector<StringRef> names = getNames(op->getLoc());
+  SmallVector<std::string> names = getNodeNames(op->getLoc());
   return names.empty() ? kind.str()
                        : llvm::join(names, ", ") + " [" + kind.str() + "]";
 }

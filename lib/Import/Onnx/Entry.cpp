@@ -12,7 +12,7 @@
 #include "mx/Runtime/Model.h"
 #include "mx/Support/Builders.h"
 #include "mx/Support/Elements.h"
-#include "llvm/Support/GlobPattern.h"
+#include "mx/Support/Locations.h"
 
 using namespace mlir;
 using namespace mlir::mx;
@@ -79,7 +79,7 @@ private:
   Error addConstant(const Port &port, ValueId id, StringRef text,
                     std::optional<SmallVector<int64_t>> shape);
   Value addArgument(Type type, const NamedAttrList &attributes);
-  Error exposeWeights();
+  void exposeWeights();
   Error addOverridable(const Initializer &initializer);
   void addPresences();
   Value getGenerator();
@@ -328,25 +328,11 @@ Value EntryBuilder::getGenerator() {
   return generator;
 }
 
-Error EntryBuilder::exposeWeights() {
-  // Only * and ? are special: exporters put brackets in names.
-  SmallVector<std::string> escaped;
-  for (StringRef pattern : options.exposedWeights) {
-    std::string &text = escaped.emplace_back();
-    for (char letter : pattern)
-      text += (StringRef("\\[]{}").contains(letter) ? "\\" : "") +
-              std::string(1, letter);
-  }
-  SmallVector<llvm::GlobPattern> patterns;
-  for (StringRef text : escaped)
-    if (Error error =
-            llvm::GlobPattern::create(text).moveInto(patterns.emplace_back()))
-      return error;
-
+void EntryBuilder::exposeWeights() {
   for (const auto &[name, id, tensor, port] : model.graph.initializers) {
     if (!tensor.declared.isFloat() ||
-        llvm::none_of(patterns, [&, name = name](auto &pattern) {
-          return pattern.match(name.getValue());
+        llvm::none_of(options.exposedWeights, [&, name = name](auto &pattern) {
+          return matchesWildcards(pattern, name);
         }))
       continue;
     importer[id] = {
@@ -354,7 +340,6 @@ Error EntryBuilder::exposeWeights() {
                     {{{kNameAttr, name}, {kDefaultAttr, tensor.value}}}),
         tensor.declared};
   }
-  return Error::success();
 }
 
 void EntryBuilder::addResult(Value value, const NamedAttrList &attributes) {
@@ -446,8 +431,7 @@ Error EntryBuilder::build() {
   for (auto [port, id] : llvm::zip_equal(model.graph.ports, model.graph.inputs))
     if (Error error = addInput(port, id))
       return error;
-  if (Error error = exposeWeights())
-    return error;
+  exposeWeights();
   for (const Initializer *initializer : overridable)
     if (Error error = addOverridable(*initializer))
       return error;

@@ -1,0 +1,57 @@
+//===- Probe.h - The error of any mix of precisions -------------*- C++ -*-===//
+//
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MX_LIB_CALIBRATION_PROBE_H
+#define MX_LIB_CALIBRATION_PROBE_H
+
+#include "mx/Calibration/Trial.h"
+#include "mx/Runner/Samples.h"
+
+namespace mlir::mx {
+
+/// A precision for each of a probe's groups.
+using Mix = SmallVector<Precision>;
+
+/// A model whose products' precisions each call chooses.
+class Probe {
+public:
+  /// Products that share a node, and so a precision.
+  struct Group {
+    SmallVector<std::string> nodes;
+    /// What the options give it.
+    Precision own;
+
+    std::string getTitle() const;
+  };
+
+  /// Offers `precisions`, or if there are none, each product's own.
+  static FailureOr<Probe> compile(Invocation &invocation,
+                                  llvm::MemoryBufferRef source,
+                                  CompileOptions options,
+                                  ArrayRef<Precision> precisions);
+
+  /// Returns the mix that narrows one group.
+  Mix single(size_t group, Precision precision) const;
+
+  /// Like `Recording::compare`. A mix on which one of the model's checks fails
+  /// has an infinite error.
+  SmallVector<Deviation> measure(const Mix &mix, const Samples &samples,
+                                 const Recording &exact,
+                                 double limit = INFINITY);
+
+  SmallVector<Group> groups;
+
+private:
+  std::optional<Session> session;
+  Feed switches;
+};
+
+/// Returns the greatest difference, or relative error, of any output.
+double getWorst(ArrayRef<Deviation> deviations, bool isRelative);
+
+} // namespace mlir::mx
+
+#endif // MX_LIB_CALIBRATION_PROBE_H
