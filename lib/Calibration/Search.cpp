@@ -169,8 +169,9 @@ private:
   /// Takes first the moves that gain the most for their error. Errors are
   /// mostly independent, so it is their squares that add up.
   void pickMoves() {
-    llvm::stable_sort(moves, [](const Move &a, const Move &b) {
-      return a.gain * b.error * b.error > b.gain * a.error * a.error;
+    llvm::sort(moves, [](const Move &a, const Move &b) {
+      return std::pair(a.error * a.error / a.gain, b.gain) <
+             std::pair(b.error * b.error / b.gain, a.gain);
     });
     picked.resize(probe.groups.size());
     double bound = 0;

@@ -27,6 +27,7 @@ void mx::buildOptimizationPipeline(OpPassManager &pm,
   function.addPass(createCSEPass());
   function.addPass(createRerollLoops());
   function.addPass(createNormalizeTensors());
+  function.addPass(createFactorScales());
   function.addPass(createCSEPass());
 
   // This precedes splitting, so that a cell's convolution is still one op.

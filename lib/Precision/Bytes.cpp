@@ -11,6 +11,7 @@
 
 #include "Bytes.h"
 
+#include "Levels.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mx/Support/Builders.h"
@@ -198,6 +199,73 @@ Value mx::buildByteProduct(ImplicitLocOpBuilder &b, Product &product,
                  : arithmetic.add(sum, arithmetic.mul(in[ChannelAdjustment],
                                                       in[RowAdjustment]));
     return arithmetic.add(in[Init], sum);
+  });
+  return b.createOrFold<tensor::CastOp>(init.getType(), result);
+}
+
+Value mx::buildLevelProduct(ImplicitLocOpBuilder &b, Product &product,
+                            int64_t depth, const ByteWeights &weights,
+                            ByteForm form) {
+  // Sixteen bits hold the activations as they are.
+  Value activations = product.activations->get();
+  Value centered = skipRearrangements(activations);
+  Value level = form == ByteForm::Wide ? Value() : buildZeroLevel(centered);
+  auto shift = [&](ImplicitLocOpBuilder &b, Value element) {
+    return level ? b.createOrFold<arith::SubIOp>(
+                       b.createOrFold<arith::AddIOp>(element, level),
+                       integer(b, getOffset(form)))
+                 : element;
+  };
+  auto narrow = [&](ImplicitLocOpBuilder &b, Value element) {
+    return b.createOrFold<arith::TruncIOp>(b.getIntegerType(level ? 8 : 16),
+                                           shift(b, element));
+  };
+  auto order = llvm::to_vector(llvm::seq(product.op.getRank(product.activations)));
+  std::rotate(order.begin() + depth, order.begin() + depth + 1, order.end());
+  Value bytes = convertElements(activations, order, narrow);
+  Value zero = narrow(b, integer(b, 0));
+  bool areSigned = form != ByteForm::Unsigned;
+
+  enum { Init, Sum, WeightSum, Shift, RowSum };
+  Value init = product.getInit();
+  SmallVector<Value> inputs = {
+      init,
+      product.buildWindowed(b, bytes, depth, areSigned, zero,
+                            arith::ConstantOp::create(b, weights.bytes)),
+      arith::ConstantOp::create(b, weights.sums)};
+  SmallVector<OpFoldResult> sizes = getSizes(b, init);
+  SmallVector<AffineMap> maps(2, b.getMultiDimIdentityMap(sizes.size()));
+  maps.push_back(product.getChannelMap());
+  if (llvm::any_of(readConstant(weights.adjustments)->bytes, std::identity())) {
+    inputs.append({arith::ConstantOp::create(b, weights.adjustments),
+                   product.buildRowSums(b, bytes, depth, areSigned, zero)});
+    maps.append({product.getChannelMap(), product.getRowMap()});
+  }
+  Value stored = shift(b, integer(b, 0));
+  Value result = buildMap(b, sizes, inputs, maps, [&](auto &b, ValueRange in) {
+    ArithBuilder arithmetic(b, b.getLoc());
+    Value sum = arithmetic.sub(in[Sum], arithmetic.mul(stored, in[WeightSum]));
+    if (in.size() > RowSum)
+      sum = arithmetic.add(sum, arithmetic.mul(in[Shift], in[RowSum]));
+    return arithmetic.add(in[Init], sum);
+  });
+  return b.createOrFold<tensor::CastOp>(init.getType(), result);
+}
+
+Value mx::buildExactInFloats(ImplicitLocOpBuilder &b, Product &product) {
+  Value halves = convertElements(
+      product.activations->get(), {}, [](auto &b, Value element) {
+        return b.template createOrFold<arith::TruncIOp>(b.getI16Type(), element);
+      });
+  Value weights = buildMap(b, product.weights->get(), [](auto &b, ValueRange in) {
+    return arith::SIToFPOp::create(b, b.getF32Type(), in.front());
+  });
+  Value init = product.getInit();
+  Value sums = product.buildLike(b, halves, weights,
+                                 buildFill(b, getSizes(b, init), real(b, 0)));
+  Value result = buildMap(b, {init, sums}, [](auto &b, ValueRange in) {
+    return apply<arith::AddIOp>(b, in[0],
+                                arith::FPToSIOp::create(b, b.getI32Type(), in[1]));
   });
   return b.createOrFold<tensor::CastOp>(init.getType(), result);
 }

@@ -29,6 +29,19 @@ enum class ByteForm {
 Value buildByteProduct(ImplicitLocOpBuilder &b, Product &product,
                        const ByteWeights &weights, ByteForm form);
 
+/// Builds a product whose activations are a rearranged centered tensor. These
+/// need no range found, so a convolution reads its image in place. `depth` is
+/// from `Product::chooseDepth`.
+Value buildLevelProduct(ImplicitLocOpBuilder &b, Product &product, int64_t depth,
+                        const ByteWeights &weights, ByteForm form);
+
+/// No sum of this many products of bytes has more digits than `f32`.
+inline constexpr int64_t kMaxExactLength = (1 << 24) / (255 * 255);
+
+/// Builds an integer product of at most that length with the multiply-adds of
+/// `f32`, which are faster than those of `i32` and need no groups.
+Value buildExactInFloats(ImplicitLocOpBuilder &b, Product &product);
+
 } // namespace mlir::mx
 
 #endif // MX_LIB_PRECISION_BYTES_H

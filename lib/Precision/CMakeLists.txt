@@ -2,6 +2,8 @@ mx_add_component(
   MxPrecision
   AssignPrecision.cpp
   Bytes.cpp
+  FactorScales.cpp
+  Levels.cpp
   Narrow.cpp
   Product.cpp
   ReducePrecision.cpp

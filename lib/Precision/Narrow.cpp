@@ -7,6 +7,7 @@
 #include "Narrow.h"
 
 #include "Bytes.h"
+#include "Levels.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mx/Support/Builders.h"
 #include "mx/Support/Evaluator.h"
@@ -21,6 +22,8 @@ static constexpr int64_t kMinLength = 32;
 static constexpr int64_t kMinColumns = 32;
 /// Fewer weights are multiplied before a row's scale could be found.
 static constexpr int64_t kMinWeights = 8192;
+/// Fewer channels would be padded to much more.
+static constexpr int64_t kMinDepth = 8;
 /// A longer sum of products of bytes could overflow 32 bits.
 static constexpr int64_t kMaxByteLength = INT32_MAX / (255 * 128);
 
@@ -73,8 +76,12 @@ static Value narrow(ImplicitLocOpBuilder &b, Product &product,
   if (precision == Precision::F16 ||
       (precision == Precision::BF16 &&
        !llvm::is_contained(processor.features, "avx512bf16")))
-    return product.buildWidening(b,
-                                 round(product.values, getRange(b, precision)));
+    return product.buildLike(b, product.activations->get(),
+ round(product.values, getRange(b, precision)), product.getInit());
+
+  std::optional<int64_t> depth;
+  if (isCentered(skipRearrangements(product.activations->get())))
+    depth = product.chooseDepth();
 
   std::optional<ConstantData> weights =
       evaluateConstant(product.buildChannels(b));
@@ -91,8 +98,12 @@ static Value narrow(ImplicitLocOpBuilder &b, Product &product,
   std::optional<ByteWeights> bytes = weights->type.getElementType().isF32()
                                          ? quantizeWeights(*weights)
                                          : shiftWeights(*weights);
-  return bytes ? buildByteProduct(b, product, *bytes, getByteForm(processor))
-               : Value();
+  if (!bytes)
+    return {};
+  ByteForm form = getByteForm(processor);
+  return depth && product.op.getShape(product.activations)[*depth] >= kMinDepth
+             ? buildLevelProduct(b, product, *depth, *bytes, form)
+             : buildByteProduct(b, product, *bytes, form);
 }
 
 void mx::foldSlicedWeights(Operation *function) {
@@ -108,6 +119,12 @@ void mx::foldSlicedWeights(Operation *function) {
     result.replaceAllUsesWith(arith::ConstantOp::create(
         b, op.getLoc(), getConstantAttr(weights->type, weights->bytes)));
   });
+}
+
+bool mx::hasIntegerForm(Product &product) {
+  int64_t length = product.getLength();
+  return length <= kMaxExactLength ||
+         (length <= kMaxByteLength && product.getColumns() >= kMinColumns / 2);
 }
 
 bool mx::hasOnly(linalg::GenericOp op, Type element) {
@@ -126,6 +143,11 @@ Narrowed mx::buildNarrow(ImplicitLocOpBuilder &b, linalg::GenericOp op,
     products.push_back(*product);
   }
   Narrowed narrowed{.obstacle = findObstacle(products, precision)};
+  if (!narrowed.obstacle.empty() && hasOnly(op, b.getI32Type()) &&
+      products.front().getLength() <= kMaxExactLength)
+    return {llvm::map_to_vector(products, [&](Product &product) {
+      return buildExactInFloats(b, product);
+    })};
   for (Product &product : products)
     if (narrowed.obstacle.empty() && !narrowed.results.emplace_back(narrow(
                                          b, product, precision, processor)))

@@ -7,7 +7,7 @@
 #ifndef MX_LIB_PRECISION_NARROW_H
 #define MX_LIB_PRECISION_NARROW_H
 
-#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "Product.h"
 #include "mx/Machine/Processor.h"
 #include "mx/Support/Precision.h"
 
@@ -20,10 +20,13 @@ bool hasOnly(linalg::GenericOp op, Type element);
 /// layer's dequantised gates. Each product would otherwise compute them all.
 void foldSlicedWeights(Operation *function);
 
+/// Whether `product` would be fast if it were on integers.
+bool hasIntegerForm(Product &product);
+
 struct Narrowed {
   SmallVector<Value> results = {};
   /// Why there are no results.
-  StringRef obstacle;
+  StringRef obstacle = "";
 };
 
 /// Builds the results of a contraction in a lower precision.

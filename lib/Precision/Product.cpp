@@ -133,9 +133,9 @@ Value Product::buildChannels(ImplicitLocOpBuilder &b) {
   return buildMatrix(b, weights, channels);
 }
 
-/// Builds [..., groups, group] from [..., length], padded with zeros.
+/// Builds [..., groups, group] from [..., length], padded with zeros or with `zero`.
 static Value splitIntoGroups(ImplicitLocOpBuilder &b, Value matrix,
-                             int64_t group) {
+                             int64_t group, Value zero = {}) {
   auto type = cast<ShapedType>(matrix.getType());
   int64_t length = type.getShape().back();
   int64_t groups = llvm::divideCeil(length, group);
@@ -143,8 +143,8 @@ static Value splitIntoGroups(ImplicitLocOpBuilder &b, Value matrix,
   if (int64_t padding = groups * group - length) {
     SmallVector<OpFoldResult> low(shape.size(), b.getIndexAttr(0)), high = low;
     high.back() = b.getIndexAttr(padding);
-    Value zero =
-        arith::ConstantOp::create(b, b.getZeroAttr(type.getElementType()));
+    if (!zero)
+      zero = arith::ConstantOp::create(b, b.getZeroAttr(type.getElementType()));
     matrix = tensor::PadOp::create(b, Type(), matrix, low, high, zero);
   }
   shape.back() = b.getIndexAttr(groups);
@@ -197,10 +197,126 @@ Value Product::buildGrouped(ImplicitLocOpBuilder &b, Value narrowRows,
       {read(getRowMap()), read(getChannelMap()), resultMap});
 }
 
-Value Product::buildWidening(ImplicitLocOpBuilder &b, Value narrowWeights) {
-  return buildContraction(b, activations->get(), /*isLhsSigned=*/true,
-                          narrowWeights, getInit(),
+std::optional<int64_t> Product::chooseDepth() {
+  AffineMap map = op.getMatchingIndexingMap(activations);
+  std::optional<int64_t> depth;
+  auto *chosen = reductions.end();
+  for (unsigned &loop : reductions) {
+    std::optional<unsigned> dim =
+        map.getResultPosition(getAffineDimExpr(loop, op.getContext()));
+    if (dim && !map.dropResult(*dim).isFunctionOfDim(loop) &&
+        op.getShape(activations)[*dim] == sizes[loop] &&
+        (!depth || sizes[loop] >= sizes[*chosen])) {
+      depth = *dim;
+      chosen = &loop;
+    }
+  }
+  if (depth)
+    std::rotate(chosen, chosen + 1, reductions.end());
+  return depth;
+}
+
+Value Product::buildWindowed(ImplicitLocOpBuilder &b,
+                                               Value narrowActivations,
+                                               int64_t depth, bool areSigned,
+                                               Value zero,
+                                               Value narrowChannels) {
+  // The loops are the result's dimensions, the reductions, and a group.
+  AffineMap result = op.getIndexingMapMatchingResult(this->result);
+  SmallVector<unsigned> order;
+  for (unsigned dim : llvm::seq(result.getNumResults()))
+    order.push_back(result.getDimPosition(dim));
+  order.append(reductions);
+  order.push_back(op.getNumLoops());
+  AffineMap renumber = inverseAndBroadcastProjectedPermutation(
+      AffineMap::getMultiDimMapWithTargets(op.getNumLoops() + 1, order,
+                                           b.getContext()));
+  auto renumbered = [&](ArrayRef<AffineExpr> indexes) {
+    return AffineMap::get(op.getNumLoops() + 1, 0, indexes, b.getContext())
+        .compose(renumber);
+  };
+  auto listLoops = [&](ArrayRef<unsigned> outer) {
+    SmallVector<AffineExpr> indexes;
+    for (unsigned loop : outer)
+      indexes.push_back(b.getAffineDimExpr(loop));
+    for (unsigned loop : ArrayRef(order).take_back(reductions.size() + 1))
+      indexes.push_back(b.getAffineDimExpr(loop));
+    return indexes;
+  };
+  SmallVector<AffineExpr> places(
+      op.getMatchingIndexingMap(activations).dropResult(depth).getResults());
+  places.append({b.getAffineDimExpr(reductions.back()),
+                 b.getAffineDimExpr(op.getNumLoops())});
+
+  auto type = cast<ShapedType>(narrowChannels.getType());
+  SmallVector<int64_t> shape(type.getShape().drop_back());
+  for (unsigned loop : reductions)
+    shape.push_back(sizes[loop]);
+  Value filter = b.createOrFold<tensor::ExpandShapeOp>(
+      type.clone(shape), narrowChannels,
+      joinLast(shape.size(), reductions.size()));
+  int64_t group = kGroupBytes / getElementBytes(zero.getType());
+  Value lhs = splitIntoGroups(b, narrowActivations, group, zero);
+  Value start = arith::ConstantIntOp::create(b, 0, 32);
+  SmallVector<OpFoldResult> resultSizes = getSizes(b, getInit());
+  return buildContraction(
+      b, lhs, areSigned, splitIntoGroups(b, filter, group),
+      buildFill(b, resultSizes, start),
+      {renumbered(places), renumbered(listLoops(channels)),
+       renumbered(result.getResults())});
+}
+
+Value Product::buildRowSums(ImplicitLocOpBuilder &b, Value narrowActivations,
+                            int64_t depth, bool areSigned, Value zero) {
+  SmallVector<AffineExpr> places(
+      op.getMatchingIndexingMap(activations).dropResult(depth).getResults());
+  places.push_back(b.getAffineDimExpr(reductions.back()));
+  Value start = arith::ConstantIntOp::create(b, 0, 32);
+  SmallVector<unsigned> loops = rows;
+  loops.append(reductions);
+  AffineMap all = b.getMultiDimIdentityMap(loops.size());
+  AffineMap windows =
+      AffineMap::get(op.getNumLoops(), 0, places, b.getContext())
+          .compose(inverseAndBroadcastProjectedPermutation(
+              AffineMap::getMultiDimMapWithTargets(op.getNumLoops(), loops,
+                                                   b.getContext())));
+  SmallVector<utils::IteratorType> iterators(rows.size(),
+                                             utils::IteratorType::parallel);
+  iterators.resize(loops.size(), utils::IteratorType::reduction);
+  Value init = buildFill(
+      b, applyPermutationMap<OpFoldResult>(getRowMap(), getSizes(b, getInit())), start);
+  // Only this says how far a window reaches.
+  Value extents = tensor::EmptyOp::create(
+      b, llvm::map_to_vector(reductions, [&](unsigned loop) { return sizes[loop]; }), b.getI8Type());
+  auto add = [&](OpBuilder &nested, Location loc, ValueRange in) {
+    auto widen = [&](Value level) {
+      return convertScalarToDtype(nested, loc, level, start.getType(), !areSigned);
+    };
+    ArithBuilder arithmetic(nested, loc, arith::IntegerOverflowFlags::nsw);
+    Value level = widen(in[0]);
+    linalg::YieldOp::create(
+        nested, loc, arithmetic.add(in[2], arithmetic.sub(level, widen(zero))));
+  };
+  auto rowSums = linalg::GenericOp::create(
+      b, init.getType(), ValueRange{narrowActivations, extents}, init,
+      ArrayRef{windows, all.getMinorSubMap(reductions.size()),
+               all.getSliceMap(0, rows.size())},
+      iterators, add);
+  return rowSums.getResult(0);
+}
+
+Value Product::buildLike(ImplicitLocOpBuilder &b, Value otherActivations,
+                         Value otherWeights, Value init) {
+  return buildContraction(b, otherActivations, /*isLhsSigned=*/true,
+                          otherWeights, init,
                           {op.getMatchingIndexingMap(activations),
                            op.getMatchingIndexingMap(weights),
                            op.getIndexingMapMatchingResult(result)});
+}
+
+AffineMap Product::getWeightChannelMap() {
+  return AffineMap::getMultiDimMapWithTargets(op.getNumLoops(), channels,
+                                              op.getContext())
+      .compose(inverseAndBroadcastProjectedPermutation(
+          op.getMatchingIndexingMap(weights)));
 }

@@ -37,8 +37,26 @@ struct Product {
   Value buildGrouped(ImplicitLocOpBuilder &b, Value narrowRows,
                      bool areRowsSigned, Value narrowChannels, Value init);
 
-  /// Builds the contraction as it is, but with narrow weights.
-  Value buildWidening(ImplicitLocOpBuilder &b, Value narrowWeights);
+  /// Makes the longest reduction that has a dimension of the activations to
+  /// itself the last. Returns that dimension.
+  std::optional<int64_t> chooseDepth();
+
+  /// Like `buildGrouped` from zero, but windows stay where they are. The
+  /// activations have the dimension `depth` last, and are padded with `zero`.
+  Value buildWindowed(ImplicitLocOpBuilder &b, Value narrowActivations,
+                      int64_t depth, bool areSigned, Value zero,
+                      Value narrowChannels);
+
+  /// Sums each row of such activations, less `zero` each.
+  Value buildRowSums(ImplicitLocOpBuilder &b, Value narrowActivations,
+                     int64_t depth, bool areSigned, Value zero);
+
+  /// Adds to `init` the contraction of other operands, in the same shapes.
+  Value buildLike(ImplicitLocOpBuilder &b, Value otherActivations,
+                  Value otherWeights, Value init);
+
+  /// Returns the map from the weights' indexes to their channel.
+  AffineMap getWeightChannelMap();
 
   linalg::GenericOp op;
   OpResult result;

@@ -140,3 +140,36 @@ static std::optional<int32_t> chooseShift(ArrayRef<int32_t> channel) {
 std::optional<ByteWeights> mx::shiftWeights(const ConstantData &weights) {
   return narrowChannels<int32_t>(weights, chooseShift, std::minus());
 }
+
+/// Returns the greatest step that a channel's weights are multiples of, but for
+/// their rounding, if they span no more multiples than a byte has.
+static std::optional<float> findExactStep(ArrayRef<float> channel) {
+  constexpr double kRounding = 4 * std::numeric_limits<float>::epsilon();
+  double peak = getPeak(channel);
+  if (peak == 0)
+    return 1;
+  auto [least, greatest] = std::ranges::minmax(channel);
+  double span = std::max(greatest, 0.0f) - double(std::min(least, 0.0f));
+  for (int levels = 1; span / peak * levels < 255.5; ++levels) {
+    double step = peak / levels;
+    if (std::isnormal(float(step)) && llvm::all_of(channel, [&](float weight) {
+          return std::abs(weight - std::nearbyint(weight / step) * step) <=
+                 kRounding * std::abs(weight);
+        }))
+      return step;
+  }
+  return std::nullopt;
+}
+
+TypedAttr mx::findSteps(const ConstantData &weights) {
+  std::vector<float> elements = getElements<float>(weights), steps;
+  ArrayRef<int64_t> shape = weights.type.getShape();
+  for (ArrayRef<float> rest = elements; !rest.empty();
+       rest = rest.drop_front(shape.back())) {
+    std::optional<float> step = findExactStep(rest.take_front(shape.back()));
+    if (!step)
+      return {};
+    steps.push_back(*step);
+  }
+  return getAttr(shape.drop_back(), weights.type.getElementType(), steps);
+}

@@ -35,6 +35,10 @@ ByteWeights quantizeWeights(const ConstantData &weights);
 /// nothing if a channel spans too many values.
 std::optional<ByteWeights> shiftWeights(const ConstantData &weights);
 
+/// Returns each channel's step, if `f32` weights were bytes before they were
+/// scaled, and otherwise null.
+TypedAttr findSteps(const ConstantData &weights);
+
 } // namespace mlir::mx
 
 #endif // MX_LIB_PRECISION_WEIGHTS_H

@@ -22,6 +22,8 @@ using namespace mlir::mx::halide;
 static constexpr int64_t kMinUnrolledLength = 32;
 static constexpr int64_t kUnrolledProducts = 48;
 
+static constexpr int64_t kFewRegisters = 16;
+
 /// The fewest vectors of a tile for which a chain is cut.
 static constexpr int64_t kMinCutVectors = 2;
 
@@ -39,7 +41,7 @@ public:
   ScheduleWriter(ScheduleBuilder &b, const KernelWork &work, ProductPlan plan,
                  RegisterTile tile, FuncOp inner)
       : b(b), kernel(work.kernel), sums(work.sums), plan(std::move(plan)),
-        tile(tile), output(kernel.getOutput()), inner(inner),
+        tile(tile), hasFewRegisters(work.processor.vectorRegisters <= kFewRegisters), output(kernel.getOutput()), inner(inner),
         x(getName(this->plan.vector)),
         y(this->plan.rows ? getName(this->plan.rows) : "") {}
 
@@ -190,6 +192,10 @@ private:
         !llvm::is_contained(plan.unrolledHeights, tile.rows))
       return 1;
     int64_t products = tile.rows * tile.vectors * sums;
+    // Where a dot product and its sum are two instructions, LLVM would add the
+    // copies to each other first, and lack the registers for that.
+    if (isDotProduct(update) && hasFewRegisters && 2 * products > kFewRegisters)
+      return 1;
     return std::gcd(extent, 4 * products <= kUnrolledProducts ? 4 : 2);
   }
 
@@ -252,6 +258,7 @@ private:
   int64_t sums;
   ProductPlan plan;
   RegisterTile tile;
+  bool hasFewRegisters;
   FuncOp output;
   /// What `cutChains` made, if anything. Unless it is placed, it is inlined.
   FuncOp inner;

@@ -34,6 +34,20 @@ def AssignPrecision : Pass<"assign-precision", "ModuleOp"> {
   ];
 }
 
+def FactorScales : Pass<"factor-scales", "func::FuncOp"> {
+  let summary = "Multiply the integers of dequantised operands";
+  let description = [{
+    A file in the QDQ form dequantises both operands of each product. Where the
+    activations have one scale, and the weights are constant with one for each
+    channel, this pass takes the product on their integers and scales the sums.
+    `--reduce-precision` then brings it to bytes. Products in loops are left.
+  }];
+  let dependentDialects = [
+    "arith::ArithDialect", "linalg::LinalgDialect", "math::MathDialect",
+    "tensor::TensorDialect"
+  ];
+}
+
 def SwitchPrecision : Pass<"switch-precision", "ModuleOp"> {
   let summary = "Let each call choose the precision of each product";
   let description = [{
@@ -73,7 +87,8 @@ def ReducePrecision : Pass<"reduce-precision", "func::FuncOp"> {
     target without VNNI keeps the activations' bytes in 16 bits, two to a lane.
 
     A contraction that comes from a quantised node takes the `int8` path at any
-    precision. If it is on integers, the result stays exact.
+    precision. If it is on integers, the result stays exact: an image whose
+    zero point is known is read in place, and short sums are taken in `f32`.
 
     The pass expects `linalg.generic` ops. It writes one contraction for each
     result, which `--cse` and `--merge-contractions` join again.

@@ -46,6 +46,7 @@ namespace {
 
 struct Batch {
   ArrayRef<ScheduleOp> schedules;
+  std::string target;
   /// Halide has an LLVM of its own, so its result comes back as bytes.
   std::unique_ptr<llvm::MemoryBuffer> bitcode;
 };
@@ -61,7 +62,7 @@ struct QuietReporter final : Halide::CompileTimeErrorReporter {
 
 } // namespace
 
-static LogicalResult compile(Batch &batch, const Processor &processor) {
+static LogicalResult compile(Batch &batch) {
   Operation *culprit = batch.schedules.front();
   // Halide writes only to a path. This one leaves no file if the process dies.
   int descriptor = memfd_create("kernels", MFD_CLOEXEC);
@@ -74,7 +75,7 @@ static LogicalResult compile(Batch &batch, const Processor &processor) {
 
   try {
     Halide::Target target(
-        processor.halideTarget +
+        batch.target +
         "-no_runtime-no_asserts-no_bounds_query-strict_float");
     Halide::Module linked("kernels", target);
     for (ScheduleOp schedule : batch.schedules) {
@@ -87,8 +88,8 @@ static LogicalResult compile(Batch &batch, const Processor &processor) {
   } catch (const Halide::Error &error) {
     // Alone, each kernel tells whether it is the cause.
     for (const ScheduleOp &schedule : batch.schedules)
-      if (Batch alone{schedule};
-          batch.schedules.size() > 1 && failed(compile(alone, processor)))
+      if (Batch alone{schedule, batch.target};
+          batch.schedules.size() > 1 && failed(compile(alone)))
         return failure();
     // Halide's own assertions have no text.
     StringRef reason = StringRef(error.what()).trim();
@@ -144,23 +145,40 @@ static void internalize(llvm::Module &module, const llvm::StringSet<> &names) {
       value->setLinkage(llvm::GlobalValue::InternalLinkage);
 }
 
+/// Halide knows AVX-VNNI's dot products only as AVX-512's. A schedule that has
+/// one is no wider than 256 bits, so it takes nothing else from that target.
+static std::string chooseTarget(ScheduleOp schedule, const Processor &processor) {
+  auto isPackedBytes = [](Type type) {
+    auto buffer = dyn_cast<MemRefType>(type);
+    return buffer && buffer.getElementType().isInteger(8) &&
+           buffer.getRank() > 3 && buffer.getShape().back() == 4;
+  };
+  Block *body = schedule->getParentOfType<KernelOp>().getBody();
+  bool borrows = llvm::is_contained(processor.features, "avxvnni") &&
+                 !schedule.getOps<AtomicOp>().empty() &&
+                 !schedule.getOps<BoundExtentOp>().empty() &&
+                 llvm::any_of(body->getArgumentTypes(), isPackedBytes);
+  return processor.halideTarget +
+         (borrows ? "-avx512-avx512_skylake-avx512_cannonlake-avx512_zen4" : "");
+}
+
 LogicalResult halide::linkKernels(ModuleOp module, const Processor &processor,
                                   llvm::Module &destination) {
   if (failed(requireSchedules(module)))
     return failure();
   static QuietReporter reporter;
 
-  SmallVector<ScheduleOp> schedules;
+  std::map<std::string, SmallVector<ScheduleOp>> schedules;
   for (KernelOp kernel : module.getOps<KernelOp>())
-    llvm::append_range(schedules, kernel.getOps<ScheduleOp>());
+    for (ScheduleOp schedule : kernel.getOps<ScheduleOp>())
+      schedules[chooseTarget(schedule, processor)].push_back(schedule);
 
   std::vector<Batch> batches;
-  for (size_t first = 0; first < schedules.size(); first += kBatchSchedules)
-    batches.push_back(
-        {ArrayRef(schedules).drop_front(first).take_front(kBatchSchedules)});
-  if (failed(failableParallelForEach(
-          module.getContext(), batches,
-          [&](Batch &batch) { return compile(batch, processor); })))
+  for (const auto &[target, all] : schedules)
+    for (size_t first = 0; first < all.size(); first += kBatchSchedules)
+      batches.push_back(
+          {ArrayRef(all).drop_front(first).take_front(kBatchSchedules), target});
+  if (failed(failableParallelForEach(module.getContext(), batches, compile)))
     return failure();
 
   llvm::Linker linker(destination);

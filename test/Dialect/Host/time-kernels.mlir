@@ -14,7 +14,7 @@ func.func @product(%a: memref<2x3xf32>, %b: memref<3x4xf32>, %c: memref<2x4xf32>
 
 // CHECK-LABEL: func @dynamic(
 // CHECK:         %[[SIZE:.+]] = memref.dim
-// CHECK:         host.stop_timer 1 "linalg.exp" flops %[[SIZE]]
+// CHECK:         host.stop_timer 1 "{{[0-9]+}}:3 [linalg.exp]" flops %[[SIZE]]
 func.func @dynamic(%x: memref<?xf32>, %y: memref<?xf32>) {
   linalg.exp ins(%x : memref<?xf32>) outs(%y : memref<?xf32>)
   return

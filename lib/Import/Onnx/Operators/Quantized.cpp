@@ -12,7 +12,6 @@
 
 #include "Functions.h"
 
-#include "mlir/Dialect/Math/IR/Math.h"
 #include "mx/Support/Precision.h"
 
 using namespace mlir;
@@ -144,6 +143,24 @@ static LogicalResult importDequantizeLinear(Node &node) {
       {{convertElements(node, y, getComputeType(declared)), declared}});
 }
 
+/// Returns `real` rounded to even, moved by `zero`, which is an `i32`, and
+/// saturated in the type `declared`. A NaN gives the lowest level.
+static Expr buildLevel(Node &node, Expr real, Expr zero, Type declared) {
+  unsigned width = declared.getIntOrFloatBitWidth();
+  int64_t low = declared.isUnsignedInteger() ? 0 : llvm::minIntN(width);
+  Expr shift = convert(node, zero, real.getType());
+  Expr least = low - shift, greatest = least + llvm::maxUIntN(width);
+  // Each of these is one instruction.
+  real = select(real > least, real, least);
+  real = select(real < greatest, real, greatest);
+  // This sum has no digits left for a fraction, and ends in the integer's bits.
+  auto type = cast<FloatType>(real.getType());
+  Expr sum = real + std::ldexp(1.5, type.getFPMantissaWidth() - 1);
+  Expr bits(node, arith::BitcastOp::create(
+                      node, node.getIntegerType(type.getWidth()), sum.getValue()));
+  return convert(node, convert(node, bits, zero.getType()) + zero, declared);
+}
+
 /// Gives the levels that `toLevel` makes of `x` and `factor`, rounded, moved by
 /// the zero point in input `zeroIndex` and saturated.
 static LogicalResult setLevels(Node &node, Value x, Value factor,
@@ -169,17 +186,11 @@ static LogicalResult setLevels(Node &node, Value x, Value factor,
   if (node.hasFailed())
     return failure();
 
-  unsigned width = declared.getIntOrFloatBitWidth();
-  bool hasNoSign = declared.isUnsignedInteger();
-  int64_t low = hasNoSign ? 0 : llvm::minIntN(width);
   Value y = map(node, shape, operands, [&](Elements in) {
-    Expr level = apply<math::RoundEvenOp>(toLevel(in[0], in[1]));
-    if (zero)
-      level = level + convert(node, {node, in[2].getValue(), hasNoSign},
-                              level.getType());
-    return convert(
-        node, select(level > low, min(level, low + llvm::maxUIntN(width)), low),
-        declared);
+    Expr level = zero ? Expr(node, in[2].getValue(), declared.isUnsignedInteger())
+                      : Expr(0);
+    return buildLevel(node, toLevel(in[0], in[1]),
+                      convert(node, level, node.getI32Type()), declared);
   });
   return node.setOnnxOutputs({{y, declared}});
 }
@@ -224,18 +235,14 @@ static LogicalResult importDynamicQuantizeLinear(Node &node) {
   });
 
   Type byte = node.getIntegerType(8, /*isSigned=*/false);
-  auto round = apply<math::RoundEvenOp>;
+  Type i32 = node.getI32Type();
   // A NaN has no byte, and is carried by the scale.
-  auto saturate = [&](Expr level) {
-    return convert(node, select(level > 0, min(level, 255), 0), byte);
-  };
   Value zero = elementwise(node, {least, scale}, [&](Elements in) {
-    return saturate(round(-min(in[0], 0) / in[1]));
+    return buildLevel(node, -min(in[0], 0) / in[1], convert(node, 0, i32), byte);
   });
   Value y = elementwise(node, {x, scale, zero}, [&](Elements in) {
     Expr level(node, in[2].getValue(), /*isUnsigned=*/true);
-    return saturate(round(in[0] / in[1]) +
-                    convert(node, level, in[0].getType()));
+    return buildLevel(node, in[0] / in[1], convert(node, level, i32), byte);
   });
   return node.setOnnxOutputs({{y, byte}, node.inherit(scale), {zero, byte}});
 }
