@@ -171,6 +171,15 @@ static llvm::Expected<Processor> getHost() {
   return processor;
 }
 
+bool Processor::hasVnni() const {
+  return llvm::any_of(features,
+                      [](StringRef name) { return name.ends_with("vnni"); });
+}
+
+bool Processor::hasPairedBytes() const {
+  return llvm::is_contained(features, "avx2") && !hasVnni();
+}
+
 llvm::Expected<Processor> Processor::lookup(StringRef name) {
   if (name.empty() || name == "host")
     return getHost();

@@ -15,7 +15,7 @@ namespace mlir::mx {
 /// How a processor's instructions take the activations. Each form holds the
 /// same 256 levels.
 enum class ByteForm {
-  /// Four to a lane, for VNNI.
+  /// Four to a lane, for VNNI, or for AVX2 where the weights' pairs are small.
   Unsigned,
   /// Four to a lane, for Arm.
   Signed,

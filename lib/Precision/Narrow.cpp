@@ -58,13 +58,21 @@ static StringRef findObstacle(MutableArrayRef<Product> products,
   return {};
 }
 
-static ByteForm getByteForm(const Processor &processor) {
+/// The weights are summed in runs of `length`, each of which starts a group.
+static ByteForm getByteForm(const Processor &processor,
+                            const ByteWeights &weights, int64_t length) {
   if (llvm::Triple(processor.triple).isAArch64())
     return ByteForm::Signed;
-  return llvm::any_of(processor.features,
-                      [](StringRef name) { return name.ends_with("vnni"); })
-             ? ByteForm::Unsigned
-             : ByteForm::Wide;
+  if (processor.hasVnni())
+    return ByteForm::Unsigned;
+  ConstantData data = *readConstant(weights.bytes);
+  if (!processor.hasPairedBytes() || data.isSplat)
+    return ByteForm::Wide;
+  for (ArrayRef<char> rest = data.bytes; !rest.empty();
+       rest = rest.drop_front(length))
+    if (!hasSmallPairs(rest.take_front(length)))
+      return ByteForm::Wide;
+  return ByteForm::Unsigned;
 }
 
 /// Builds the narrow form of a product. Returns null if its weights have none.
@@ -100,10 +108,12 @@ static Value narrow(ImplicitLocOpBuilder &b, Product &product,
                                          : shiftWeights(*weights);
   if (!bytes)
     return {};
-  ByteForm form = getByteForm(processor);
-  return depth && product.op.getShape(product.activations)[*depth] >= kMinDepth
-             ? buildLevelProduct(b, product, *depth, *bytes, form)
-             : buildByteProduct(b, product, *bytes, form);
+  if (int64_t length = depth ? product.op.getShape(product.activations)[*depth] : 0;
+      length >= kMinDepth)
+    return buildLevelProduct(b, product, *depth, *bytes,
+                             getByteForm(processor, *bytes, length));
+  return buildByteProduct(b, product, *bytes,
+                          getByteForm(processor, *bytes, product.getLength()));
 }
 
 void mx::foldSlicedWeights(Operation *function) {

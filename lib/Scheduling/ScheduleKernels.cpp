@@ -9,6 +9,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Remarks.h"
 #include "mx/Scheduling/Passes.h"
+#include "mx/Support/Constants.h"
 
 namespace mlir::mx {
 #define GEN_PASS_DEF_SCHEDULEKERNELS
@@ -51,6 +52,27 @@ static void alternate(CallOp call) {
           : b.createOrFold<arith::TruncIOp>(b.getI1Type(), step));
 }
 
+/// Returns whether `call` has signed bytes in groups of four, and all of those
+/// are constants whose pairs are small.
+static bool passesSmallPairs(CallOp call, KernelOp kernel) {
+  bool isFound = false;
+  for (auto [input, argument] :
+       llvm::zip(call.getInputs(), kernel.getBody()->getArguments())) {
+    auto type = dyn_cast<ShapedType>(argument.getType());
+    if (!type || !type.getElementType().isInteger(8) ||
+        llvm::none_of(argument.getUsers(), [](Operation *load) {
+          return llvm::any_of(load->getUsers(), llvm::IsaPred<arith::ExtSIOp>);
+        }) ||
+        type.getRank() == 0 || type.getShape().back() != 4)
+      continue;
+    std::optional<ConstantData> weights = readConstant(input);
+    if (!weights || weights->isSplat || !hasSmallPairs(weights->bytes))
+      return false;
+    isFound = true;
+  }
+  return isFound;
+}
+
 namespace {
 struct ScheduleKernels final : mx::impl::ScheduleKernelsBase<ScheduleKernels> {
   using Base::Base;
@@ -73,6 +95,7 @@ struct ScheduleKernels final : mx::impl::ScheduleKernelsBase<ScheduleKernels> {
             kernel,
             applyRecipe(kernel, *processor, {inlineReductions, tileRows})};
 
+    DenseMap<KernelOp, bool> arePairsSmall;
     module.walk([&](CallOp call) {
       auto [kernel, description] = scheduled.lookup(call.getKernel());
       if (!kernel)
@@ -82,7 +105,13 @@ struct ScheduleKernels final : mx::impl::ScheduleKernelsBase<ScheduleKernels> {
           << description;
       if (kernel.getPanels())
         alternate(call);
+      if (processor->hasPairedBytes())
+        arePairsSmall.try_emplace(kernel, true).first->second &=
+            passesSmallPairs(call, kernel);
     });
+    for (auto [kernel, areSmall] : arePairsSmall)
+      if (areSmall)
+        KernelOp(kernel)->setAttr(kSmallPairsAttr, UnitAttr::get(&getContext()));
   }
 };
 } // namespace

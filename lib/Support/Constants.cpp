@@ -100,3 +100,11 @@ TypedAttr mx::getConstantAttr(RankedTensorType type, ArrayRef<char> bytes) {
       type, name,
       HeapAsmResourceBlob::allocateAndCopyWithAlign(bytes, alignof(uint64_t)));
 }
+
+bool mx::hasSmallPairs(ArrayRef<char> bytes) {
+  constexpr int kLimit = INT16_MAX / UINT8_MAX;
+  for (; bytes.size() >= 2; bytes = bytes.drop_front(2))
+    if (std::abs(int8_t(bytes[0]) + int8_t(bytes[1])) > kLimit)
+      return false;
+  return true;
+}

@@ -38,6 +38,11 @@ struct Processor {
 
   /// Its value of `--target`.
   std::string name = "";
+
+  /// Whether it sums four products of unsigned and signed bytes in a lane.
+  bool hasVnni() const;
+  /// Whether it can do that only by way of pairs, which saturate in 16 bits.
+  bool hasPairedBytes() const;
 };
 
 /// On a module: the name of the processor that it is compiled for. Without it,

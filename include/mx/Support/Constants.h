@@ -38,6 +38,10 @@ std::optional<ConstantData> readConstant(Value tensor);
 /// resource, which is neither hashed nor printed inline.
 TypedAttr getConstantAttr(RankedTensorType type, ArrayRef<char> bytes);
 
+/// Whether each pair of signed bytes, times any two unsigned ones, has a sum
+/// that fits in 16 bits. A last byte that is alone does.
+bool hasSmallPairs(ArrayRef<char> bytes);
+
 } // namespace mlir::mx
 
 #endif // MX_SUPPORT_CONSTANTS_H

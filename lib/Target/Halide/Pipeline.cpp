@@ -8,6 +8,7 @@
 
 #include "Pipeline.h"
 
+#include "BytePairs.h"
 #include "HideConstants.h"
 #include "LazyCalls.h"
 #include "Lower.h"
@@ -101,6 +102,8 @@ public:
       apply(&op);
     addConstantHiding(pipeline);
     addLazyCalls(pipeline);
+    if (kernel->hasAttr(kSmallPairsAttr))
+      addBytePairs(pipeline);
     return lower(pipeline, arguments, inputs, kernel.getFunctionName(schedule),
                  relaxed.empty()
                      ? target

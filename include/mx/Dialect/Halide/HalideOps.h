@@ -23,6 +23,9 @@
 
 namespace mlir::mx::halide {
 
+/// On a kernel, as `KernelOp` describes it.
+inline constexpr StringLiteral kSmallPairsAttr = "mx.small_pairs";
+
 /// Returns whether `name` is a string that C++ would take for an identifier.
 bool isIdentifier(Attribute name);
 

@@ -81,6 +81,9 @@ def Halide_KernelOp : Halide_Op<"kernel",
       }
     }
     ```
+
+    The unit attribute `mx.small_pairs` promises that in each dot product of
+    bytes, every two neighbouring terms have a sum that fits in 16 bits.
   }];
   let arguments = (ins SymbolNameAttr:$sym_name);
   let regions = (region SizedRegion<1>:$region);
