@@ -47,9 +47,9 @@ static Value integer(ImplicitLocOpBuilder &b, int32_t value) {
 }
 
 /// Reduces each row to two `i32` values that start at 0. `combine` takes the
-/// bits of an element and both values so far.
+/// bits of an element, times its `balance` if that is not null, and both values so far.
 static ResultRange reduceRows(
-    ImplicitLocOpBuilder &b, Value matrix,
+    ImplicitLocOpBuilder &b, Value matrix, Value balance,
     function_ref<SmallVector<Value>(ImplicitLocOpBuilder &, Value, ValueRange)>
         combine) {
   SmallVector<OpFoldResult> sizes = getSizes(b, matrix);
@@ -62,12 +62,18 @@ static ResultRange reduceRows(
   SmallVector<Value> inits(2, buildFill(b, sizes, integer(b, 0)));
   auto body = [&](OpBuilder &nested, Location loc, ValueRange in) {
     ImplicitLocOpBuilder inner(loc, nested);
-    Value bits = inner.createOrFold<arith::BitcastOp>(in[1].getType(), in[0]);
-    linalg::YieldOp::create(inner, combine(inner, bits, in.drop_front()));
+    Value element = balance ? apply<arith::MulFOp>(inner, in[0], in[1]) : in[0];
+    Value bits = inner.createOrFold<arith::BitcastOp>(in.back().getType(), element);
+    linalg::YieldOp::create(inner, combine(inner, bits, in.take_back(2)));
   };
-  return linalg::GenericOp::create(b, ValueRange(inits).getTypes(), matrix,
-                                   inits, ArrayRef{all, row, row}, iterators,
-                                   body)
+  SmallVector<Value> inputs = {matrix};
+  SmallVector<AffineMap> maps = {all, row, row};
+  if (balance) {
+    inputs.push_back(balance);
+    maps.insert(maps.begin() + 1, all.getMinorSubMap(1));
+  }
+  return linalg::GenericOp::create(b, ValueRange(inits).getTypes(), inputs,
+                                   inits, maps, iterators, body)
       ->getResults();
 }
 
@@ -93,12 +99,12 @@ static Value buildBytes(ImplicitLocOpBuilder &b, Value matrix,
   });
 }
 
-static ByteRows quantizeRows(ImplicitLocOpBuilder &b, Value matrix,
+static ByteRows quantizeRows(ImplicitLocOpBuilder &b, Value matrix, Value balance,
                              ByteForm form) {
   // Floats of one sign are ordered as their bits are, with NaN beyond infinity.
   // So integer maxima find both ends of a row, and cannot lose a NaN.
   ResultRange ends =
-      reduceRows(b, matrix, [](auto &b, Value bits, ValueRange old) {
+      reduceRows(b, matrix, balance, [](auto &b, Value bits, ValueRange old) {
         Value negated = apply<arith::XOrIOp>(b, bits, integer(b, INT32_MIN));
         return SmallVector<Value>{apply<arith::MaxSIOp>(b, old[0], bits),
                                   apply<arith::MaxSIOp>(b, old[1], negated)};
@@ -124,6 +130,14 @@ static ByteRows quantizeRows(ImplicitLocOpBuilder &b, Value matrix,
         b, apply<arith::MulFOp>(b, share, real(b, kLastLevel)));
   });
 
+  if (balance) {
+    SmallVector<OpFoldResult> sizes = getSizes(b, matrix);
+    AffineMap all = b.getMultiDimIdentityMap(sizes.size());
+    matrix = buildMap(b, sizes, {matrix, balance}, {all, all.getMinorSubMap(1)},
+                      [](auto &b, ValueRange in) {
+                        return apply<arith::MulFOp>(b, in[0], in[1]);
+                      });
+  }
   Value bytes = buildBytes(
       b, matrix, {inverses, zeros}, form, [](auto &b, ValueRange in) {
         Value start = apply<arith::AddFOp>(b, in[2], real(b, 0.5));
@@ -144,7 +158,7 @@ static ByteRows quantizeRows(ImplicitLocOpBuilder &b, Value matrix,
 static ByteRows shiftRows(ImplicitLocOpBuilder &b, Value matrix,
                           ByteForm form) {
   ResultRange found =
-      reduceRows(b, matrix, [](auto &b, Value element, ValueRange old) {
+      reduceRows(b, matrix, {}, [](auto &b, Value element, ValueRange old) {
         Value sum = arith::AddIOp::create(b, old[1], element,
                                           arith::IntegerOverflowFlags::nsw);
         return SmallVector<Value>{apply<arith::MinSIOp>(b, old[0], element),
@@ -160,12 +174,13 @@ static ByteRows shiftRows(ImplicitLocOpBuilder &b, Value matrix,
 }
 
 Value mx::buildByteProduct(ImplicitLocOpBuilder &b, Product &product,
-                           const ByteWeights &weights, ByteForm form) {
+                           const ByteWeights &weights, Value balance, ByteForm form) {
   Value init = product.getInit();
   bool isReal = getElementTypeOrSelf(init).isF32();
   int32_t offset = getOffset(form);
-  ByteRows rows =
-      (isReal ? quantizeRows : shiftRows)(b, product.buildRows(b), form);
+  Value matrix = product.buildRows(b);
+  ByteRows rows = isReal ? quantizeRows(b, matrix, balance, form)
+                         : shiftRows(b, matrix, form);
 
   SmallVector<OpFoldResult> sizes = getSizes(b, init);
   Value zero = buildFill(b, sizes, integer(b, 0));
@@ -253,15 +268,19 @@ Value mx::buildLevelProduct(ImplicitLocOpBuilder &b, Product &product,
 }
 
 Value mx::buildExactInFloats(ImplicitLocOpBuilder &b, Product &product) {
-  Value halves = convertElements(
-      product.activations->get(), {}, [](auto &b, Value element) {
-        return b.template createOrFold<arith::TruncIOp>(b.getI16Type(), element);
+  // What several channels share is converted once, and the rest kept narrow.
+  Type stored = product.getColumns() > 1 ? b.getF32Type() : Type(b.getI16Type());
+  Value activations = convertElements(
+      product.activations->get(), {}, [&](ImplicitLocOpBuilder &b, Value element) {
+        if (stored.isF32())
+          return b.createOrFold<arith::SIToFPOp>(stored, element);
+        return b.createOrFold<arith::TruncIOp>(stored, element);
       });
   Value weights = buildMap(b, product.weights->get(), [](auto &b, ValueRange in) {
     return arith::SIToFPOp::create(b, b.getF32Type(), in.front());
   });
   Value init = product.getInit();
-  Value sums = product.buildLike(b, halves, weights,
+  Value sums = product.buildLike(b, activations, weights,
                                  buildFill(b, getSizes(b, init), real(b, 0)));
   Value result = buildMap(b, {init, sums}, [](auto &b, ValueRange in) {
     return apply<arith::AddIOp>(b, in[0],

@@ -25,9 +25,9 @@ enum class ByteForm {
 };
 
 /// Builds `product` from bytes: approximately if it is on floats, and exactly
-/// if it is on integers.
+/// if it is on integers. `balance` is null, or what the weights were divided by.
 Value buildByteProduct(ImplicitLocOpBuilder &b, Product &product,
-                       const ByteWeights &weights, ByteForm form);
+                       const ByteWeights &weights, Value balance, ByteForm form);
 
 /// Builds a product whose activations are a rearranged centered tensor. These
 /// need no range found, so a convolution reads its image in place. `depth` is

@@ -11,6 +11,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mx/Support/Builders.h"
 #include "mx/Support/Evaluator.h"
+#include "llvm/ADT/MapVector.h"
 #include "llvm/TargetParser/Triple.h"
 
 using namespace mlir;
@@ -60,60 +61,96 @@ static StringRef findObstacle(MutableArrayRef<Product> products,
 
 /// The weights are summed in runs of `length`, each of which starts a group.
 static ByteForm getByteForm(const Processor &processor,
-                            const ByteWeights &weights, int64_t length) {
+                            ArrayRef<ByteWeights> all, int64_t length) {
   if (llvm::Triple(processor.triple).isAArch64())
     return ByteForm::Signed;
   if (processor.hasVnni())
     return ByteForm::Unsigned;
-  ConstantData data = *readConstant(weights.bytes);
-  if (!processor.hasPairedBytes() || data.isSplat)
+  if (!processor.hasPairedBytes())
     return ByteForm::Wide;
-  for (ArrayRef<char> rest = data.bytes; !rest.empty();
-       rest = rest.drop_front(length))
-    if (!hasSmallPairs(rest.take_front(length)))
+  for (const ByteWeights &weights : all) {
+    ConstantData data = *readConstant(weights.bytes);
+    if (data.isSplat)
       return ByteForm::Wide;
+    for (ArrayRef<char> rest = data.bytes; !rest.empty();
+         rest = rest.drop_front(length))
+      if (!hasSmallPairs(rest.take_front(length)))
+        return ByteForm::Wide;
+  }
   return ByteForm::Unsigned;
 }
 
-/// Builds the narrow form of a product. Returns null if its weights have none.
-static Value narrow(ImplicitLocOpBuilder &b, Product &product,
-                    Precision precision, const Processor &processor) {
-  auto round = [&](const ConstantData &weights, FloatType type) {
-    return arith::ConstantOp::create(b, roundWeights(weights, type));
+/// Builds a product with 16-bit weights. Returns null if they are not known.
+static Value buildHalves(ImplicitLocOpBuilder &b, Product &product,
+                         Precision precision, const Processor &processor) {
+  auto round = [&](const ConstantData &weights) {
+    return arith::ConstantOp::create(
+        b, roundWeights(weights, getRange(b, precision)));
   };
   if (precision == Precision::F16 ||
-      (precision == Precision::BF16 &&
-       !llvm::is_contained(processor.features, "avx512bf16")))
+      !llvm::is_contained(processor.features, "avx512bf16"))
     return product.buildLike(b, product.activations->get(),
- round(product.values, getRange(b, precision)), product.getInit());
-
-  std::optional<int64_t> depth;
-  if (isCentered(skipRearrangements(product.activations->get())))
-    depth = product.chooseDepth();
-
+                             round(product.values), product.getInit());
   std::optional<ConstantData> weights =
       evaluateConstant(product.buildChannels(b));
   if (!weights)
     return {};
-  if (precision == Precision::BF16) {
-    Value rows = buildMap(b, product.buildRows(b), [](auto &b, ValueRange in) {
-      return arith::TruncFOp::create(b, b.getBF16Type(), in.front());
-    });
-    return product.buildGrouped(b, rows, /*areRowsSigned=*/true,
-                                round(*weights, b.getBF16Type()),
-                                product.getInit());
-  }
-  std::optional<ByteWeights> bytes = weights->type.getElementType().isF32()
-                                         ? quantizeWeights(*weights)
-                                         : shiftWeights(*weights);
+  Value rows = buildMap(b, product.buildRows(b), [](auto &b, ValueRange in) {
+    return arith::TruncFOp::create(b, b.getBF16Type(), in.front());
+  });
+  return product.buildGrouped(b, rows, /*areRowsSigned=*/true, round(*weights),
+                              product.getInit());
+}
+
+/// Builds a product of integers from bytes. Returns null if its weights are none.
+static Value buildIntegers(ImplicitLocOpBuilder &b, Product &product,
+                           const Processor &processor) {
+  std::optional<int64_t> depth;
+  if (isCentered(skipRearrangements(product.activations->get())))
+    depth = product.chooseDepth();
+  std::optional<ConstantData> weights =
+      evaluateConstant(product.buildChannels(b));
+  std::optional<ByteWeights> bytes =
+      weights ? shiftWeights(*weights) : std::nullopt;
   if (!bytes)
     return {};
-  if (int64_t length = depth ? product.op.getShape(product.activations)[*depth] : 0;
-      length >= kMinDepth)
+  int64_t length = depth ? product.op.getShape(product.activations)[*depth] : 0;
+  if (length >= kMinDepth)
     return buildLevelProduct(b, product, *depth, *bytes,
                              getByteForm(processor, *bytes, length));
-  return buildByteProduct(b, product, *bytes,
+  return buildByteProduct(b, product, *bytes, /*balance=*/{},
                           getByteForm(processor, *bytes, product.getLength()));
+}
+
+/// Builds products of floats from bytes. Those that share their activations
+/// treat them alike, so that the work is done once.
+static SmallVector<Value> buildQuantized(ImplicitLocOpBuilder &b,
+                                         MutableArrayRef<Product> products,
+                                         const Processor &processor) {
+  SmallVector<Value> results(products.size());
+  llvm::MapVector<Value, SmallVector<Product *>> siblings;
+  for (Product &product : products)
+    siblings[product.activations->get()].push_back(&product);
+  for (ArrayRef<Product *> group : llvm::make_second_range(siblings)) {
+    SmallVector<ConstantData, 0> matrices;
+    for (Product *product : group) {
+      std::optional<ConstantData> weights =
+          evaluateConstant(product->buildChannels(b));
+      if (!weights)
+        return results;
+      matrices.push_back(*weights);
+    }
+    TypedAttr factors = chooseBalance(matrices);
+    Value balance = factors ? arith::ConstantOp::create(b, factors) : Value();
+    auto all = llvm::map_to_vector(matrices, [&](const ConstantData &matrix) {
+      return quantizeWeights(matrix, factors);
+    });
+    ByteForm form = getByteForm(processor, all, group.front()->getLength());
+    for (auto [product, bytes] : llvm::zip_equal(group, all))
+      results[product - products.data()] =
+          buildByteProduct(b, *product, bytes, balance, form);
+  }
+  return results;
 }
 
 void mx::foldSlicedWeights(Operation *function) {
@@ -152,15 +189,21 @@ Narrowed mx::buildNarrow(ImplicitLocOpBuilder &b, linalg::GenericOp op,
       return {.obstacle = "it has no constant weights"};
     products.push_back(*product);
   }
-  Narrowed narrowed{.obstacle = findObstacle(products, precision)};
-  if (!narrowed.obstacle.empty() && hasOnly(op, b.getI32Type()) &&
-      products.front().getLength() <= kMaxExactLength)
-    return {llvm::map_to_vector(products, [&](Product &product) {
-      return buildExactInFloats(b, product);
-    })};
-  for (Product &product : products)
-    if (narrowed.obstacle.empty() && !narrowed.results.emplace_back(narrow(
-                                         b, product, precision, processor)))
-      return {.obstacle = "its weights cannot be narrowed"};
-  return narrowed;
+  auto each = [&](auto build) { return llvm::map_to_vector(products, build); };
+  bool isInteger = hasOnly(op, b.getI32Type());
+  if (StringRef obstacle = findObstacle(products, precision); !obstacle.empty()) {
+    if (!isInteger || products.front().getLength() > kMaxExactLength)
+      return {.obstacle = obstacle};
+    return {each([&](Product &one) { return buildExactInFloats(b, one); })};
+  }
+  SmallVector<Value> results;
+  if (isInteger)
+    results = each([&](Product &one) { return buildIntegers(b, one, processor); });
+  else if (precision == Precision::Int8)
+    results = buildQuantized(b, products, processor);
+  else
+    results = each([&](Product &one) { return buildHalves(b, one, precision, processor); });
+  if (llvm::is_contained(results, Value()))
+    return {.obstacle = "its weights cannot be narrowed"};
+  return {results};
 }

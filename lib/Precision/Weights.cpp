@@ -102,11 +102,11 @@ static float chooseStep(ArrayRef<float> channel) {
 
 /// Narrows each channel with the adjustment that `choose` finds for it.
 template <typename T, typename Choose, typename Narrow>
-static std::optional<ByteWeights> narrowChannels(const ConstantData &weights,
+static std::optional<ByteWeights> narrowChannels(RankedTensorType type, const std::vector<T> &elements,
                                                  Choose choose, Narrow narrow) {
-  std::vector<T> elements = getElements<T>(weights), sums, adjustments;
+  std::vector<T> sums, adjustments;
   std::vector<int8_t> bytes;
-  ArrayRef<int64_t> shape = weights.type.getShape();
+  ArrayRef<int64_t> shape = type.getShape();
   for (ArrayRef<T> rest = elements; !rest.empty();
        rest = rest.drop_front(shape.back())) {
     ArrayRef<T> channel = rest.take_front(shape.back());
@@ -118,15 +118,57 @@ static std::optional<ByteWeights> narrowChannels(const ConstantData &weights,
     sums.push_back(std::accumulate(bytes.end() - shape.back(), bytes.end(), 0));
     adjustments.push_back(*adjustment);
   }
-  Type element = weights.type.getElementType();
+  Type element = type.getElementType();
   return ByteWeights{
       getAttr(shape, IntegerType::get(element.getContext(), 8), bytes),
       getAttr(shape.drop_back(), element, sums),
       getAttr(shape.drop_back(), element, adjustments)};
 }
 
-ByteWeights mx::quantizeWeights(const ConstantData &weights) {
-  return *narrowChannels<float>(weights, chooseStep, getLevel);
+TypedAttr mx::chooseBalance(ArrayRef<ConstantData> matrices) {
+  constexpr float kLeastFactor = 1.0 / 64, kMinSpread = 0.1;
+  int64_t length = matrices.front().type.getShape().back();
+  std::vector<double> squares(length);
+  bool wereBytes = true;
+  for (const ConstantData &matrix : matrices) {
+    std::vector<float> elements = getElements<float>(matrix);
+    for (ArrayRef<float> rest = elements; !rest.empty();
+         rest = rest.drop_front(length)) {
+      ArrayRef<float> channel = rest.take_front(length);
+      float peak = getPeak(channel);
+      wereBytes = wereBytes && (peak == 0 || findOldStep(channel, peak));
+      for (auto [sum, weight] : llvm::zip_equal(squares, channel))
+        sum += double(weight) * weight;
+    }
+  }
+  // Former bytes are exact as they are, and huge weights must stay finite.
+  double greatest = *llvm::max_element(squares), mean = 0, meanSquare = 0;
+  if (wereBytes || std::sqrt(greatest) > std::numeric_limits<float>::max())
+    return {};
+
+  // The weights give half of their unevenness to the activations. No factor is
+  // above 1, so none makes an activation overflow.
+  std::vector<float> factors;
+  for (double sum : squares) {
+    factors.push_back(std::max<float>(std::sqrt(std::sqrt(sum / greatest)),
+                                      kLeastFactor));
+    mean += factors.back() / double(length);
+    meanSquare += factors.back() * factors.back() / double(length);
+  }
+  if (meanSquare < mean * mean * (1 + kMinSpread * kMinSpread))
+    return {};
+  return getAttr(length, matrices.front().type.getElementType(), factors);
+}
+
+ByteWeights mx::quantizeWeights(const ConstantData &weights, TypedAttr balance) {
+  std::vector<float> elements = getElements<float>(weights);
+  if (balance) {
+    std::vector<float> factors = getElements<float>(*readConstant(balance));
+    for (size_t start = 0; start < elements.size(); start += factors.size())
+      for (auto [index, factor] : llvm::enumerate(factors))
+        elements[start + index] /= factor;
+  }
+  return *narrowChannels(weights.type, elements, chooseStep, getLevel);
 }
 
 static std::optional<int32_t> chooseShift(ArrayRef<int32_t> channel) {
@@ -138,7 +180,7 @@ static std::optional<int32_t> chooseShift(ArrayRef<int32_t> channel) {
 }
 
 std::optional<ByteWeights> mx::shiftWeights(const ConstantData &weights) {
-  return narrowChannels<int32_t>(weights, chooseShift, std::minus());
+  return narrowChannels(weights.type, getElements<int32_t>(weights), chooseShift, std::minus());
 }
 
 /// Returns the greatest step that a channel's weights are multiples of, but for
