@@ -26,6 +26,7 @@ def parse_arguments(known: list[str]) -> argparse.Namespace:
     add("--rows", default="", metavar="REGEX", help="run only the rows that match")
     add("--models", type=Path, metavar="DIR", help="models in ONNX's test layout")
     add("--large", type=Path, metavar="DIR", help="large models, likewise")
+    add("--speech", type=Path, metavar="WAV", help="16 kHz, 16 bits, one channel")
     add("--threads", type=int, nargs="+", metavar="N", help="1 and 2 by default")
     add("--peers", nargs="*", choices=list(PEERS), help="all by default")
     add("--seconds", type=float, help="for each figure; 0 only compiles and checks")
@@ -60,6 +61,7 @@ def main() -> int:
             rows=arguments.rows,
             models=arguments.models,
             large=arguments.large,
+            speech=arguments.speech,
             threads=arguments.threads or ([1] if quick else [1, 2]),
             peers=peers if arguments.peers is None else arguments.peers,
             seconds=seconds if arguments.seconds is None else arguments.seconds,

@@ -38,6 +38,7 @@ class Settings:
     rows: str
     models: Path | None
     large: Path | None
+    speech: Path | None
     threads: Sequence[int]
     peers: Sequence[str]
     #: Further flags for mx.

@@ -12,7 +12,9 @@ from torch import Tensor, nn
 from .blocks import Block, Transformer, make_pooled
 from .engines import Feeds
 
-FORMS = ["dynamic", "QDQ", "QOperator"]
+#: The last has the tools' defaults, with which ONNX Runtime's products saturate
+#: unless it has VNNI. So its manual advises 7 bits, as the two before it have.
+FORMS = ["dynamic", "QDQ", "QOperator", "QDQ of 8 bits"]
 
 
 class Inverted(nn.Module):  # type: ignore[misc]
@@ -73,23 +75,25 @@ NETWORKS = [
 
 
 def quantize(model: bytes, feeds: Feeds, form: str, folder: Path) -> bytes:
-    """Returns the model in one of `FORMS`, with a scale for each channel."""
+    """Returns the model in one of `FORMS`."""
     plain, quantized = folder / "f32.onnx", folder / "int8.onnx"
     plain.write_bytes(model)
     logging.disable(logging.WARNING)
     unsigned = quantization.QuantType.QUInt8
+    samples: Iterator[Feeds] = iter([feeds])
+    reader = SimpleNamespace(get_next=lambda: next(samples, None))
     if form == "dynamic":
         quantization.quantize_dynamic(plain, quantized, weight_type=unsigned)
+    elif form == FORMS[-1]:
+        quantization.quantize_static(plain, quantized, reader)
     else:
-        samples: Iterator[Feeds] = iter([feeds])
         quantization.quantize_static(
             plain,
             quantized,
-            SimpleNamespace(get_next=lambda: next(samples, None)),
+            reader,
             quant_format=quantization.QuantFormat[form],
             activation_type=unsigned,
             per_channel=True,
-            # Without VNNI, ONNX Runtime's products of larger weights saturate.
             reduce_range=True,
         )
     return quantized.read_bytes()

@@ -29,7 +29,7 @@ PRECISIONS: Sequence[Precision] = get_args(Precision)
 #: Outputs that are further from float32's than this are wrong, not just rough.
 MAX_ERROR = 0.05
 #: Linux's names for the dot-product instructions that mx uses.
-FEATURES = {"int8": ["avx512_vnni", "asimddp"], "bf16": ["avx512_bf16"]}
+FEATURES = {"int8": ["avx512_vnni", "avx_vnni", "asimddp"], "bf16": ["avx512_bf16"]}
 
 
 def measure_error(got: Sequence[Array], expected: Sequence[Array]) -> float:
@@ -116,7 +116,10 @@ def compare_layers(settings: Settings) -> Iterator[Table]:
 
     table = tabulate(rows, "int8", "ONNX Runtime")
     gains = list_gains(rows, "int8", "peer int8")
-    table.mean_at_least("the speed-ups over ONNX Runtime", gains, 1.7)
+    longer = list_gains(
+        [row for row in rows if row.shape.steps > 1], "int8", "peer int8"
+    )
+    table.mean_at_least("the speed-ups over ONNX Runtime, past one step", longer, 2)
     table.at_least("Least speed-up over it", gains, 1)
     shares = [
         row.errors["int8"] / row.errors["peer int8"]

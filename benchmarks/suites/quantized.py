@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from ..engines import load_mx, load_onnxruntime
+from ..engines import Feeds, load_mx, load_onnxruntime
 from ..harness import (
+    Array,
     Settings,
     Table,
     WrongOutput,
@@ -13,6 +14,16 @@ from ..harness import (
     time_calls,
 )
 from .precision import MAX_ERROR, measure_error
+
+
+def run_plainly(file: bytes, feeds: Feeds) -> list[Array]:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = (
+        onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    )
+    return list(onnxruntime.InferenceSession(file, options).run(None, feeds))
 
 
 def run(settings: Settings) -> Iterator[Table]:
@@ -31,16 +42,27 @@ def run(settings: Settings) -> Iterator[Table]:
 
     table = Table(
         "Quantised files, one thread (µs)",
-        ["Network", "mx", "mx, in float32", "ONNX Runtime", "Difference", "Speed-up"],
+        [
+            "Network",
+            "mx",
+            "mx, float32",
+            "ONNX Runtime",
+            "Speed-up",
+            "Error",
+            "Its error",
+        ],
     )
+    table.notes.append("Errors are against the file's operators, run one by one.")
     gains = []
     for (name, file, _, feeds), mx, f32 in zip(rows, ours, plain):
         calls = {"mx": mx, "f32": f32, "peer": load_onnxruntime(file, feeds, 1)}
-        if not (error := measure_error(mx(), calls["peer"]())) < MAX_ERROR:
-            raise WrongOutput(f"mx on {name} differs by {error:.2%}")
+        expected = run_plainly(file, feeds)
+        errors = [measure_error(calls[engine](), expected) for engine in ("mx", "peer")]
+        if not errors[0] < MAX_ERROR:
+            raise WrongOutput(f"mx on {name} differs by {errors[0]:.2%}")
         times = time_calls(calls, settings.seconds)
         gains.append(times["peer"] / times["mx"])
         cells = [microseconds(times[engine]) for engine in calls]
-        table.add(name, *cells, f"{error:.2%}", ratio(gains[-1]))
+        table.add(name, *cells, ratio(gains[-1]), *(f"{e:.2%}" for e in errors))
     table.at_least("Least speed-up over ONNX Runtime", gains, 1)
     yield table

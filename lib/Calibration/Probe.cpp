@@ -24,7 +24,8 @@ FailureOr<Probe> Probe::compile(Invocation &invocation,
                                 llvm::MemoryBufferRef source,
                                 CompileOptions options,
                                 ArrayRef<Precision> precisions) {
-  options.lowering.switchedPrecisions.emplace(precisions);
+  options.lowering.switchedPrecisions = llvm::to_vector_of<std::string>(
+      llvm::map_range(precisions, getPrecisionName));
   options.lowering.profile = options.batchStreams = false;
   options.device.clear();
   FailureOr<Trial> trial = Trial::compile(invocation, source, options);

@@ -47,7 +47,8 @@ static Value integer(ImplicitLocOpBuilder &b, int32_t value) {
 }
 
 /// Reduces each row to two `i32` values that start at 0. `combine` takes the
-/// bits of an element, times its `balance` if that is not null, and both values so far.
+/// bits of an element, times its `balance` if that is not null, and both values
+/// so far.
 static ResultRange reduceRows(
     ImplicitLocOpBuilder &b, Value matrix, Value balance,
     function_ref<SmallVector<Value>(ImplicitLocOpBuilder &, Value, ValueRange)>
@@ -63,7 +64,8 @@ static ResultRange reduceRows(
   auto body = [&](OpBuilder &nested, Location loc, ValueRange in) {
     ImplicitLocOpBuilder inner(loc, nested);
     Value element = balance ? apply<arith::MulFOp>(inner, in[0], in[1]) : in[0];
-    Value bits = inner.createOrFold<arith::BitcastOp>(in.back().getType(), element);
+    Value bits =
+        inner.createOrFold<arith::BitcastOp>(in.back().getType(), element);
     linalg::YieldOp::create(inner, combine(inner, bits, in.take_back(2)));
   };
   SmallVector<Value> inputs = {matrix};
@@ -99,8 +101,8 @@ static Value buildBytes(ImplicitLocOpBuilder &b, Value matrix,
   });
 }
 
-static ByteRows quantizeRows(ImplicitLocOpBuilder &b, Value matrix, Value balance,
-                             ByteForm form) {
+static ByteRows quantizeRows(ImplicitLocOpBuilder &b, Value matrix,
+                             Value balance, ByteForm form) {
   // Floats of one sign are ordered as their bits are, with NaN beyond infinity.
   // So integer maxima find both ends of a row, and cannot lose a NaN.
   ResultRange ends =
@@ -174,7 +176,8 @@ static ByteRows shiftRows(ImplicitLocOpBuilder &b, Value matrix,
 }
 
 Value mx::buildByteProduct(ImplicitLocOpBuilder &b, Product &product,
-                           const ByteWeights &weights, Value balance, ByteForm form) {
+                           const ByteWeights &weights, Value balance,
+                           ByteForm form) {
   Value init = product.getInit();
   bool isReal = getElementTypeOrSelf(init).isF32();
   int32_t offset = getOffset(form);
@@ -235,7 +238,8 @@ Value mx::buildLevelProduct(ImplicitLocOpBuilder &b, Product &product,
     return b.createOrFold<arith::TruncIOp>(b.getIntegerType(level ? 8 : 16),
                                            shift(b, element));
   };
-  auto order = llvm::to_vector(llvm::seq(product.op.getRank(product.activations)));
+  auto order =
+      llvm::to_vector(llvm::seq(product.op.getRank(product.activations)));
   std::rotate(order.begin() + depth, order.begin() + depth + 1, order.end());
   Value bytes = convertElements(activations, order, narrow);
   Value zero = narrow(b, integer(b, 0));
@@ -269,22 +273,25 @@ Value mx::buildLevelProduct(ImplicitLocOpBuilder &b, Product &product,
 
 Value mx::buildExactInFloats(ImplicitLocOpBuilder &b, Product &product) {
   // What several channels share is converted once, and the rest kept narrow.
-  Type stored = product.getColumns() > 1 ? b.getF32Type() : Type(b.getI16Type());
+  Type stored =
+      product.getColumns() > 1 ? b.getF32Type() : Type(b.getI16Type());
   Value activations = convertElements(
-      product.activations->get(), {}, [&](ImplicitLocOpBuilder &b, Value element) {
+      product.activations->get(), {},
+      [&](ImplicitLocOpBuilder &b, Value element) {
         if (stored.isF32())
           return b.createOrFold<arith::SIToFPOp>(stored, element);
         return b.createOrFold<arith::TruncIOp>(stored, element);
       });
-  Value weights = buildMap(b, product.weights->get(), [](auto &b, ValueRange in) {
-    return arith::SIToFPOp::create(b, b.getF32Type(), in.front());
-  });
+  Value weights =
+      buildMap(b, product.weights->get(), [](auto &b, ValueRange in) {
+        return arith::SIToFPOp::create(b, b.getF32Type(), in.front());
+      });
   Value init = product.getInit();
   Value sums = product.buildLike(b, activations, weights,
                                  buildFill(b, getSizes(b, init), real(b, 0)));
   Value result = buildMap(b, {init, sums}, [](auto &b, ValueRange in) {
-    return apply<arith::AddIOp>(b, in[0],
-                                arith::FPToSIOp::create(b, b.getI32Type(), in[1]));
+    return apply<arith::AddIOp>(
+        b, in[0], arith::FPToSIOp::create(b, b.getI32Type(), in[1]));
   });
   return b.createOrFold<tensor::CastOp>(init.getType(), result);
 }

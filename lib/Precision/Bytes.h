@@ -25,15 +25,18 @@ enum class ByteForm {
 };
 
 /// Builds `product` from bytes: approximately if it is on floats, and exactly
-/// if it is on integers. `balance` is null, or what the weights were divided by.
+/// if it is on integers. `balance` is null, or what the weights were divided
+/// by.
 Value buildByteProduct(ImplicitLocOpBuilder &b, Product &product,
-                       const ByteWeights &weights, Value balance, ByteForm form);
+                       const ByteWeights &weights, Value balance,
+                       ByteForm form);
 
 /// Builds a product whose activations are a rearranged centered tensor. These
 /// need no range found, so a convolution reads its image in place. `depth` is
 /// from `Product::chooseDepth`.
-Value buildLevelProduct(ImplicitLocOpBuilder &b, Product &product, int64_t depth,
-                        const ByteWeights &weights, ByteForm form);
+Value buildLevelProduct(ImplicitLocOpBuilder &b, Product &product,
+                        int64_t depth, const ByteWeights &weights,
+                        ByteForm form);
 
 /// No sum of this many products of bytes has more digits than `f32`.
 inline constexpr int64_t kMaxExactLength = (1 << 24) / (255 * 255);

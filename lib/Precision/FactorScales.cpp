@@ -55,8 +55,8 @@ static void rewrite(linalg::GenericOp op) {
   Value activations = product->activations->get();
   std::optional<Dequantized> source =
       Dequantized::match(skipRearrangements(activations));
-  ImplicitLocOpBuilder b(addPrecisionMark(op.getLoc(), PrecisionMark::Quantized),
-                         op);
+  ImplicitLocOpBuilder b(
+      addPrecisionMark(op.getLoc(), PrecisionMark::Quantized), op);
   std::optional<ConstantData> channels =
       source ? evaluateConstant(product->buildChannels(b)) : std::nullopt;
   TypedAttr found = channels ? findSteps(*channels) : TypedAttr();

@@ -89,7 +89,8 @@ struct Rebuilder {
       source = rebuild(source, order);
       return tensor::PadOp::create(b, retype(tensor, order, source), source,
                                    permute(pad.getMixedLowPad()),
-                                   permute(pad.getMixedHighPad()), buildZero(b));
+                                   permute(pad.getMixedHighPad()),
+                                   buildZero(b));
     }
     Value built;
     if (auto copy = tensor.getDefiningOp<linalg::GenericOp>()) {

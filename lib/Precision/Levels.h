@@ -15,11 +15,12 @@ namespace mlir::mx {
 Value skipRearrangements(Value tensor);
 
 /// Builds `tensor` again with each element converted. The conversion is applied
-/// to what `skipRearrangements` finds, so that it joins the kernel that computes
-/// that. With an `order`, the dimensions are put in it, and stored so if no
-/// reshape is in the way.
-Value convertElements(Value tensor, ArrayRef<int64_t> order,
-                      function_ref<Value(ImplicitLocOpBuilder &, Value)> convert);
+/// to what `skipRearrangements` finds, so that it joins the kernel that
+/// computes that. With an `order`, the dimensions are put in it, and stored so
+/// if no reshape is in the way.
+Value convertElements(
+    Value tensor, ArrayRef<int64_t> order,
+    function_ref<Value(ImplicitLocOpBuilder &, Value)> convert);
 
 /// Builds `tensor` again around other elements, of the same shape as those that
 /// `skipRearrangements` finds.

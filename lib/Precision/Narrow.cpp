@@ -102,7 +102,8 @@ static Value buildHalves(ImplicitLocOpBuilder &b, Product &product,
                               product.getInit());
 }
 
-/// Builds a product of integers from bytes. Returns null if its weights are none.
+/// Builds a product of integers from bytes. Returns null if its weights are
+/// none.
 static Value buildIntegers(ImplicitLocOpBuilder &b, Product &product,
                            const Processor &processor) {
   std::optional<int64_t> depth;
@@ -191,18 +192,22 @@ Narrowed mx::buildNarrow(ImplicitLocOpBuilder &b, linalg::GenericOp op,
   }
   auto each = [&](auto build) { return llvm::map_to_vector(products, build); };
   bool isInteger = hasOnly(op, b.getI32Type());
-  if (StringRef obstacle = findObstacle(products, precision); !obstacle.empty()) {
+  if (StringRef obstacle = findObstacle(products, precision);
+      !obstacle.empty()) {
     if (!isInteger || products.front().getLength() > kMaxExactLength)
       return {.obstacle = obstacle};
     return {each([&](Product &one) { return buildExactInFloats(b, one); })};
   }
   SmallVector<Value> results;
   if (isInteger)
-    results = each([&](Product &one) { return buildIntegers(b, one, processor); });
+    results =
+        each([&](Product &one) { return buildIntegers(b, one, processor); });
   else if (precision == Precision::Int8)
     results = buildQuantized(b, products, processor);
   else
-    results = each([&](Product &one) { return buildHalves(b, one, precision, processor); });
+    results = each([&](Product &one) {
+      return buildHalves(b, one, precision, processor);
+    });
   if (llvm::is_contained(results, Value()))
     return {.obstacle = "its weights cannot be narrowed"};
   return {results};

@@ -133,7 +133,8 @@ Value Product::buildChannels(ImplicitLocOpBuilder &b) {
   return buildMatrix(b, weights, channels);
 }
 
-/// Builds [..., groups, group] from [..., length], padded with zeros or with `zero`.
+/// Builds [..., groups, group] from [..., length], padded with zeros or with
+/// `zero`.
 static Value splitIntoGroups(ImplicitLocOpBuilder &b, Value matrix,
                              int64_t group, Value zero = {}) {
   auto type = cast<ShapedType>(matrix.getType());
@@ -216,11 +217,9 @@ std::optional<int64_t> Product::chooseDepth() {
   return depth;
 }
 
-Value Product::buildWindowed(ImplicitLocOpBuilder &b,
-                                               Value narrowActivations,
-                                               int64_t depth, bool areSigned,
-                                               Value zero,
-                                               Value narrowChannels) {
+Value Product::buildWindowed(ImplicitLocOpBuilder &b, Value narrowActivations,
+                             int64_t depth, bool areSigned, Value zero,
+                             Value narrowChannels) {
   // The loops are the result's dimensions, the reductions, and a group.
   AffineMap result = op.getIndexingMapMatchingResult(this->result);
   SmallVector<unsigned> order;
@@ -259,11 +258,10 @@ Value Product::buildWindowed(ImplicitLocOpBuilder &b,
   Value lhs = splitIntoGroups(b, narrowActivations, group, zero);
   Value start = arith::ConstantIntOp::create(b, 0, 32);
   SmallVector<OpFoldResult> resultSizes = getSizes(b, getInit());
-  return buildContraction(
-      b, lhs, areSigned, splitIntoGroups(b, filter, group),
-      buildFill(b, resultSizes, start),
-      {renumbered(places), renumbered(listLoops(channels)),
-       renumbered(result.getResults())});
+  return buildContraction(b, lhs, areSigned, splitIntoGroups(b, filter, group),
+                          buildFill(b, resultSizes, start),
+                          {renumbered(places), renumbered(listLoops(channels)),
+                           renumbered(result.getResults())});
 }
 
 Value Product::buildRowSums(ImplicitLocOpBuilder &b, Value narrowActivations,
@@ -284,13 +282,18 @@ Value Product::buildRowSums(ImplicitLocOpBuilder &b, Value narrowActivations,
                                              utils::IteratorType::parallel);
   iterators.resize(loops.size(), utils::IteratorType::reduction);
   Value init = buildFill(
-      b, applyPermutationMap<OpFoldResult>(getRowMap(), getSizes(b, getInit())), start);
+      b, applyPermutationMap<OpFoldResult>(getRowMap(), getSizes(b, getInit())),
+      start);
   // Only this says how far a window reaches.
   Value extents = tensor::EmptyOp::create(
-      b, llvm::map_to_vector(reductions, [&](unsigned loop) { return sizes[loop]; }), b.getI8Type());
+      b,
+      llvm::map_to_vector(reductions,
+                          [&](unsigned loop) { return sizes[loop]; }),
+      b.getI8Type());
   auto add = [&](OpBuilder &nested, Location loc, ValueRange in) {
     auto widen = [&](Value level) {
-      return convertScalarToDtype(nested, loc, level, start.getType(), !areSigned);
+      return convertScalarToDtype(nested, loc, level, start.getType(),
+                                  !areSigned);
     };
     ArithBuilder arithmetic(nested, loc, arith::IntegerOverflowFlags::nsw);
     Value level = widen(in[0]);

@@ -130,6 +130,15 @@ struct SwitchPrecision final : mx::impl::SwitchPrecisionBase<SwitchPrecision> {
     FailureOr<func::FuncOp> entry = getEntryFunction(getOperation());
     if (failed(processor) || failed(entry))
       return signalPassFailure();
+    SmallVector<Precision> offered;
+    for (StringRef name : precisions) {
+      std::optional<Precision> precision = parsePrecision(name);
+      if (!precision) {
+        getOperation().emitError("'") << name << "' is not a precision";
+        return signalPassFailure();
+      }
+      offered.push_back(*precision);
+    }
     foldSlicedWeights(*entry);
     SmallVector<linalg::GenericOp> products;
     entry->walk([&](linalg::GenericOp op) {
@@ -140,7 +149,7 @@ struct SwitchPrecision final : mx::impl::SwitchPrecisionBase<SwitchPrecision> {
     });
     Switches switches;
     for (linalg::GenericOp op : products)
-      switches.add(op, precisions, *processor);
+      switches.add(op, offered, *processor);
     switches.connect(*entry);
   }
 };

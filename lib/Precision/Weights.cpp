@@ -102,7 +102,8 @@ static float chooseStep(ArrayRef<float> channel) {
 
 /// Narrows each channel with the adjustment that `choose` finds for it.
 template <typename T, typename Choose, typename Narrow>
-static std::optional<ByteWeights> narrowChannels(RankedTensorType type, const std::vector<T> &elements,
+static std::optional<ByteWeights> narrowChannels(RankedTensorType type,
+                                                 const std::vector<T> &elements,
                                                  Choose choose, Narrow narrow) {
   std::vector<T> sums, adjustments;
   std::vector<int8_t> bytes;
@@ -150,8 +151,8 @@ TypedAttr mx::chooseBalance(ArrayRef<ConstantData> matrices) {
   // above 1, so none makes an activation overflow.
   std::vector<float> factors;
   for (double sum : squares) {
-    factors.push_back(std::max<float>(std::sqrt(std::sqrt(sum / greatest)),
-                                      kLeastFactor));
+    factors.push_back(
+        std::max<float>(std::sqrt(std::sqrt(sum / greatest)), kLeastFactor));
     mean += factors.back() / double(length);
     meanSquare += factors.back() * factors.back() / double(length);
   }
@@ -160,7 +161,8 @@ TypedAttr mx::chooseBalance(ArrayRef<ConstantData> matrices) {
   return getAttr(length, matrices.front().type.getElementType(), factors);
 }
 
-ByteWeights mx::quantizeWeights(const ConstantData &weights, TypedAttr balance) {
+ByteWeights mx::quantizeWeights(const ConstantData &weights,
+                                TypedAttr balance) {
   std::vector<float> elements = getElements<float>(weights);
   if (balance) {
     std::vector<float> factors = getElements<float>(*readConstant(balance));
@@ -180,7 +182,8 @@ static std::optional<int32_t> chooseShift(ArrayRef<int32_t> channel) {
 }
 
 std::optional<ByteWeights> mx::shiftWeights(const ConstantData &weights) {
-  return narrowChannels(weights.type, getElements<int32_t>(weights), chooseShift, std::minus());
+  return narrowChannels(weights.type, getElements<int32_t>(weights),
+                        chooseShift, std::minus());
 }
 
 /// Returns the greatest step that a channel's weights are multiples of, but for

@@ -29,12 +29,12 @@ struct ByteWeights {
 
 /// Returns a factor for each term of the sums in `matrices`, by which to
 /// multiply its activation and divide its `f32` weights. Then terms of large
-/// weights, whose activations tend to be small, take fewer levels from the rest.
-/// Returns null if the terms are alike.
+/// weights, whose activations tend to be small, take fewer levels from the
+/// rest. Returns null if the terms are alike.
 TypedAttr chooseBalance(ArrayRef<ConstantData> matrices);
 
-/// Approximates each `f32` weight, over its `balance` if that is not null, as a byte times its channel's adjustment. The
-/// sums are `f32`.
+/// Approximates each `f32` weight, over its `balance` if that is not null, as a
+/// byte times its channel's adjustment. The sums are `f32`.
 ByteWeights quantizeWeights(const ConstantData &weights, TypedAttr balance);
 
 /// Writes each `i32` weight as a byte plus its channel's adjustment. Returns

@@ -41,8 +41,9 @@ public:
   ScheduleWriter(ScheduleBuilder &b, const KernelWork &work, ProductPlan plan,
                  RegisterTile tile, FuncOp inner)
       : b(b), kernel(work.kernel), sums(work.sums), plan(std::move(plan)),
-        tile(tile), hasFewRegisters(work.processor.vectorRegisters <= kFewRegisters), output(kernel.getOutput()), inner(inner),
-        x(getName(this->plan.vector)),
+        tile(tile),
+        hasFewRegisters(work.processor.vectorRegisters <= kFewRegisters),
+        output(kernel.getOutput()), inner(inner), x(getName(this->plan.vector)),
         y(this->plan.rows ? getName(this->plan.rows) : "") {}
 
   void run() {

@@ -60,9 +60,11 @@ static bool passesSmallPairs(CallOp call, KernelOp kernel) {
        llvm::zip(call.getInputs(), kernel.getBody()->getArguments())) {
     auto type = dyn_cast<ShapedType>(argument.getType());
     if (!type || !type.getElementType().isInteger(8) ||
-        llvm::none_of(argument.getUsers(), [](Operation *load) {
-          return llvm::any_of(load->getUsers(), llvm::IsaPred<arith::ExtSIOp>);
-        }) ||
+        llvm::none_of(argument.getUsers(),
+                      [](Operation *load) {
+                        return llvm::any_of(load->getUsers(),
+                                            llvm::IsaPred<arith::ExtSIOp>);
+                      }) ||
         type.getRank() == 0 || type.getShape().back() != 4)
       continue;
     std::optional<ConstantData> weights = readConstant(input);
@@ -111,7 +113,8 @@ struct ScheduleKernels final : mx::impl::ScheduleKernelsBase<ScheduleKernels> {
     });
     for (auto [kernel, areSmall] : arePairsSmall)
       if (areSmall)
-        KernelOp(kernel)->setAttr(kSmallPairsAttr, UnitAttr::get(&getContext()));
+        KernelOp(kernel)->setAttr(kSmallPairsAttr,
+                                  UnitAttr::get(&getContext()));
   }
 };
 } // namespace

@@ -328,6 +328,30 @@ def quantization(b, x):
     return b.op("DequantizeLinear", q, *levels)
 
 
+@layer(2)
+def dequantized_product(b, x):
+    """The QDQ form, or the integers under it."""
+    require(not x.is_ever_empty)
+    # ONNX Runtime's products saturate only if their factors differ in sign.
+    dtype, outputs = b.pick(np.int8, np.uint8), b.pick(*WIDTHS)
+    zero = b.store(b.between(0, 120), dtype)
+    q = b.op("QuantizeLinear", x, b.real(1 / 32), zero)
+    kind, window = b.pick("MatMul", "Conv"), {}
+    if kind == "MatMul":
+        shape = x.fixed(-1), outputs
+    else:
+        window = draw_window(b, x, b.chance())
+        shape = outputs, x.fixed(1), *window["kernel_shape"]
+    if dtype == np.uint8 and b.chance():
+        w = b.store(b.random.integers(0, 256, shape), np.uint8)
+        zeros = zero, b.store(b.between(100, 150), np.uint8)
+        sums = b.op(kind + "Integer", q, w, *zeros, **window)
+        return b.op("Mul", b.op("Cast", sums, to=TensorProto.FLOAT), b.real(2**-14))
+    w = b.store(b.random.integers(-63, 64, shape), np.int8)
+    w = b.op("DequantizeLinear", w, b.real(1 / 256), b.store(0, np.int8))
+    return b.op(kind, b.op("DequantizeLinear", q, b.real(1 / 32), zero), w, **window)
+
+
 @layer(2, is_exact=True)
 def selection(b, x):
     axis, kind = any_axis(b, x), b.pick("TopK", "Where", "Compress", "Hardmax")

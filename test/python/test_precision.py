@@ -117,6 +117,7 @@ def test_each_kind_of_product(precision, backend):
         ("bf16", "avx512-bf16", "vdpbf16ps"),
         ("int8", "avx2", "vpmaddwd"),
         ("int8", "avx512-vnni", "vpdpbusd"),
+        ("int8", "avx-vnni", "vpdpbusd"),
         ("int8", "neon-dot", "sdot"),
     ],
 )
@@ -183,6 +184,46 @@ def test_named_nodes_stay_in_float32():
     assert_narrowed(*conv, "int8")
     with pytest.raises(mxlstm.CompileError, match="cannot keep 'taps'"):
         mxlstm.InferenceSession(model, keep_f32=["taps"], **options)
+
+
+def test_nodes_are_named_by_wildcards():
+    model, _, feeds = make_products()
+    flags = ["--node-precision=*=int8", "--node-precision=co?v=f16"]
+    session = mxlstm.InferenceSession(model, keep_f32="w*", flags=flags)
+    wide, conv, cell, _ = zip(session.run(None, feeds), run_onnxruntime(model, feeds))
+    np.testing.assert_allclose(*wide, atol=1e-5)
+    assert_narrowed(*conv, "f16")
+    assert_narrowed(*cell, "int8")
+
+
+@pytest.mark.parametrize("stage", ["imported", "lowered", "optimized"])
+def test_precisions_survive_in_a_file(stage, tmp_path):
+    model, _, feeds = make_products()
+    options = {"precision": "int8", "keep_f32": "wide"}
+    session = mxlstm.InferenceSession(
+        model, flags="--node-precision=conv=f16", **options
+    )
+    path = tmp_path / "model.mlir"
+    run_tool("mx-opt", "--cse", "-o", path, input=session.get_ir(stage))
+    again = mxlstm.InferenceSession(path).run(None, feeds)
+    wide, conv, cell, _ = zip(again, run_onnxruntime(model, feeds))
+    np.testing.assert_allclose(*wide, atol=1e-5)
+    assert_narrowed(*conv, "f16")
+    assert_narrowed(*cell, "int8")
+
+
+def test_uneven_terms_are_balanced():
+    sizes = np.geomspace(0.1, 10, 128, dtype=np.float32)
+    x, w = normal(16, 128) * sizes, normal(128, 96, seed=1) / sizes[:, None]
+    model = parse("g (float[N, 128] x) => (float[N, 96] y) { y = MatMul(x, w) }", w=w)
+    session = mxlstm.InferenceSession(model.SerializeToString(), precision="int8")
+
+    def round_plainly(matrix, axis):
+        step = abs(matrix).max(axis, keepdims=True) / 127
+        return np.round(matrix / step) * step
+
+    plain = measure_error(round_plainly(x, 1) @ round_plainly(w, 0), x @ w)
+    assert measure_error(session.run(None, {"x": x})[0], x @ w) < plain / 3
 
 
 def test_gradient_is_as_close_as_the_output():

@@ -1,5 +1,8 @@
 """The operators of quantised ONNX files, against ONNX Runtime."""
 
+import re
+
+import mxlstm
 import numpy as np
 import onnx
 import pytest
@@ -139,6 +142,14 @@ def test_quantized_network(tmp_path):
     kinds = {node.op_type for node in model.graph.node}
     assert kinds >= {"ConvInteger", "DequantizeLinear", "MatMulInteger"}
     assert_same(Library(model, "halide")(tokens), run_onnxruntime(model, tokens))
+
+
+def test_bytes_survive_in_a_file(tmp_path):
+    model = make_integer_cases()["uint8_130"].model.SerializeToString()
+    session = mxlstm.InferenceSession(model)
+    (tmp_path / "model.mlir").write_text(session.get_ir("imported"))
+    again = mxlstm.InferenceSession(tmp_path / "model.mlir").get_ir("optimized")
+    assert re.search(r"x[24]xi8>", again)
 
 
 def test_rounding_has_no_derivative(tmp_path):

@@ -37,7 +37,7 @@ struct LoweringOptions {
   /// The option of `--form-strips`. With 0, that pass does not run.
   std::optional<unsigned> stripWidth;
   /// The option of `--switch-precision`. Without one, that pass does not run.
-  std::optional<SmallVector<Precision>> switchedPrecisions;
+  std::optional<SmallVector<std::string>> switchedPrecisions;
   /// Whether the module or its nodes have precisions of their own.
   bool hasOwnPrecisions = false;
 };

@@ -59,9 +59,8 @@ def SwitchPrecision : Pass<"switch-precision", "ModuleOp"> {
     group in that input and the precision that it had.
   }];
   let options = [
-    ListOption<"precisions", "precisions", "Precision",
-               "Those to offer; by default each product's own",
-               "getPrecisionValues()">,
+    ListOption<"precisions", "precisions", "std::string",
+               "Those to offer; by default each product's own">,
     TargetOption<>
   ];
   let dependentDialects = [

@@ -22,9 +22,11 @@ class Pairer final : public IRMutator {
         terms->type != Int(16, 4 * lanes) ||
         terms->args[0].type().code() == terms->args[1].type().code())
       return IRMutator::visit(op);
-    Expr pairs = VectorReduce::make(VectorReduce::SaturatingAdd, terms, 2 * lanes);
-    return VectorReduce::make(
-        VectorReduce::Add, Cast::make(op->type.with_lanes(2 * lanes), pairs), lanes);
+    Expr pairs =
+        VectorReduce::make(VectorReduce::SaturatingAdd, terms, 2 * lanes);
+    return VectorReduce::make(VectorReduce::Add,
+                              Cast::make(op->type.with_lanes(2 * lanes), pairs),
+                              lanes);
   }
 };
 } // namespace

@@ -75,8 +75,7 @@ static LogicalResult compile(Batch &batch) {
 
   try {
     Halide::Target target(
-        batch.target +
-        "-no_runtime-no_asserts-no_bounds_query-strict_float");
+        batch.target + "-no_runtime-no_asserts-no_bounds_query-strict_float");
     Halide::Module linked("kernels", target);
     for (ScheduleOp schedule : batch.schedules) {
       Halide::Module lowered = lowerSchedule(schedule, target);
@@ -147,7 +146,8 @@ static void internalize(llvm::Module &module, const llvm::StringSet<> &names) {
 
 /// Halide knows AVX-VNNI's dot products only as AVX-512's. A schedule that has
 /// one is no wider than 256 bits, so it takes nothing else from that target.
-static std::string chooseTarget(ScheduleOp schedule, const Processor &processor) {
+static std::string chooseTarget(ScheduleOp schedule,
+                                const Processor &processor) {
   auto isPackedBytes = [](Type type) {
     auto buffer = dyn_cast<MemRefType>(type);
     return buffer && buffer.getElementType().isInteger(8) &&
@@ -159,7 +159,8 @@ static std::string chooseTarget(ScheduleOp schedule, const Processor &processor)
                  !schedule.getOps<BoundExtentOp>().empty() &&
                  llvm::any_of(body->getArgumentTypes(), isPackedBytes);
   return processor.halideTarget +
-         (borrows ? "-avx512-avx512_skylake-avx512_cannonlake-avx512_zen4" : "");
+         (borrows ? "-avx512-avx512_skylake-avx512_cannonlake-avx512_zen4"
+                  : "");
 }
 
 LogicalResult halide::linkKernels(ModuleOp module, const Processor &processor,
@@ -177,7 +178,8 @@ LogicalResult halide::linkKernels(ModuleOp module, const Processor &processor,
   for (const auto &[target, all] : schedules)
     for (size_t first = 0; first < all.size(); first += kBatchSchedules)
       batches.push_back(
-          {ArrayRef(all).drop_front(first).take_front(kBatchSchedules), target});
+          {ArrayRef(all).drop_front(first).take_front(kBatchSchedules),
+           target});
   if (failed(failableParallelForEach(module.getContext(), batches, compile)))
     return failure();
 

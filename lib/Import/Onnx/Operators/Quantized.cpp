@@ -156,8 +156,9 @@ static Expr buildLevel(Node &node, Expr real, Expr zero, Type declared) {
   // This sum has no digits left for a fraction, and ends in the integer's bits.
   auto type = cast<FloatType>(real.getType());
   Expr sum = real + std::ldexp(1.5, type.getFPMantissaWidth() - 1);
-  Expr bits(node, arith::BitcastOp::create(
-                      node, node.getIntegerType(type.getWidth()), sum.getValue()));
+  Expr bits(node,
+            arith::BitcastOp::create(node, node.getIntegerType(type.getWidth()),
+                                     sum.getValue()));
   return convert(node, convert(node, bits, zero.getType()) + zero, declared);
 }
 
@@ -187,8 +188,9 @@ static LogicalResult setLevels(Node &node, Value x, Value factor,
     return failure();
 
   Value y = map(node, shape, operands, [&](Elements in) {
-    Expr level = zero ? Expr(node, in[2].getValue(), declared.isUnsignedInteger())
-                      : Expr(0);
+    Expr level =
+        zero ? Expr(node, in[2].getValue(), declared.isUnsignedInteger())
+             : Expr(0);
     return buildLevel(node, toLevel(in[0], in[1]),
                       convert(node, level, node.getI32Type()), declared);
   });
@@ -238,7 +240,8 @@ static LogicalResult importDynamicQuantizeLinear(Node &node) {
   Type i32 = node.getI32Type();
   // A NaN has no byte, and is carried by the scale.
   Value zero = elementwise(node, {least, scale}, [&](Elements in) {
-    return buildLevel(node, -min(in[0], 0) / in[1], convert(node, 0, i32), byte);
+    return buildLevel(node, -min(in[0], 0) / in[1], convert(node, 0, i32),
+                      byte);
   });
   Value y = elementwise(node, {x, scale, zero}, [&](Elements in) {
     Expr level(node, in[2].getValue(), /*isUnsigned=*/true);
