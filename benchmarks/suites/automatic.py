@@ -103,6 +103,8 @@ def run_large(settings: Settings) -> Table:
         calls = {
             n: partial(session.run, None, feeds) for n, session in sessions.items()
         }
+        for session in sessions.values():
+            session.set_seed(0)
         error = measure_error(calls["auto"](), calls["f32"]())
         times = time_calls(calls, 4 * settings.seconds)
         cells = microseconds(times["f32"]), ratio(times["f32"] / times["auto"])

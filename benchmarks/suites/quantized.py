@@ -23,6 +23,7 @@ def run_plainly(file: bytes, feeds: Feeds) -> list[Array]:
     options.graph_optimization_level = (
         onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     )
+    options.log_severity_level = 4
     return list(onnxruntime.InferenceSession(file, options).run(None, feeds))
 
 

@@ -23,7 +23,8 @@ std::string Probe::Group::getTitle() const {
 FailureOr<Probe> Probe::compile(Invocation &invocation,
                                 llvm::MemoryBufferRef source,
                                 CompileOptions options,
-                                ArrayRef<Precision> precisions) {
+                                ArrayRef<Precision> precisions,
+                                const Samples &samples) {
   options.lowering.switchedPrecisions = llvm::to_vector_of<std::string>(
       llvm::map_range(precisions, getPrecisionName));
   options.lowering.profile = options.batchStreams = false;
@@ -42,6 +43,7 @@ FailureOr<Probe> Probe::compile(Invocation &invocation,
       continue;
     probe.groups.resize(std::max(probe.groups.size(), position + 1));
     probe.groups[position].nodes.push_back(node.str());
+    probe.groups[position].positions = {position};
     probe.groups[position].own = *parsePrecision(text.ltrim());
   }
   probe.switches.name = kSwitchesName;
@@ -50,6 +52,10 @@ FailureOr<Probe> Probe::compile(Invocation &invocation,
       failed(invocation.report(
           Session::create(model, /*threads=*/0).moveInto(probe.session))) ||
       failed(invocation.report(probe.session->bind(probe.switches))))
+    return failure();
+  probe.samples = &samples;
+  probe.choose(Mix(probe.groups.size(), Precision::F32));
+  if (failed(invocation.report(probe.exact.record(*probe.session, samples))))
     return failure();
   return probe;
 }
@@ -60,12 +66,15 @@ Mix Probe::single(size_t group, Precision precision) const {
   return mix;
 }
 
-SmallVector<Deviation> Probe::measure(const Mix &mix, const Samples &samples,
-                                      const Recording &exact, double limit) {
-  llvm::transform(mix, switches.value.getBytes().begin(),
-                  [](Precision precision) { return char(precision); });
-  llvm::cantFail(session->bind(switches));
-  return llvm::expectedToOptional(exact.compare(*session, samples, limit))
+void Probe::choose(const Mix &mix) {
+  for (auto [group, precision] : llvm::zip_equal(groups, mix))
+    for (size_t position : group.positions)
+      switches.value.getBytes()[position] = char(precision);
+}
+
+SmallVector<Deviation> Probe::measure(const Mix &mix, double limit) {
+  choose(mix);
+  return llvm::expectedToOptional(exact.compare(*session, *samples, limit))
       .value_or(SmallVector<Deviation>{{INFINITY, INFINITY, 1}});
 }
 
@@ -80,10 +89,10 @@ double mx::getWorst(ArrayRef<Deviation> deviations, bool isRelative) {
 LogicalResult mx::reportNodeErrors(Report &report, Invocation &invocation,
                                    llvm::MemoryBufferRef model,
                                    const CompileOptions &options,
-                                   const Samples &samples,
-                                   const Recording &exact) {
+                                   const Samples &samples) {
   QuietScope quiet(&invocation.context);
-  FailureOr<Probe> probe = Probe::compile(invocation, model, options, {});
+  FailureOr<Probe> probe =
+      Probe::compile(invocation, model, options, {}, samples);
   if (failed(probe))
     return failure();
   SmallVector<SmallVector<std::string>> rows = {
@@ -91,7 +100,7 @@ LogicalResult mx::reportNodeErrors(Report &report, Invocation &invocation,
   llvm::json::Array list;
   for (auto [index, group] : llvm::enumerate(probe->groups)) {
     SmallVector<Deviation> deviations =
-        probe->measure(probe->single(index, group.own), samples, exact);
+        probe->measure(probe->single(index, group.own));
     double greatest = getWorst(deviations, /*isRelative=*/false);
     double relative = getWorst(deviations, /*isRelative=*/true);
     StringRef precision = getPrecisionName(group.own);

@@ -24,8 +24,10 @@ using llvm::formatv;
 
 /// A precision must save this share of its product's time, and of the call's.
 static constexpr double kMinOwnGain = 0.05, kMinGain = 0.002;
+/// A share of time that is too small to tell from noise.
+static constexpr double kNoise = 0.02;
 /// How many mixes are compiled before float32 is taken.
-static constexpr int kMaxAttempts = 3;
+static constexpr int kMaxAttempts = 5;
 
 namespace {
 /// Giving one group a precision.
@@ -116,28 +118,28 @@ private:
   LogicalResult record() {
     say(formatv("running {0} samples in f32", samples.calls.size()));
     exactModel = compile(Precision::F32).value_or(nullptr);
-    if (!exactModel)
-      return failure();
-    llvm::Expected<Session> session = Session::create(*exactModel, 0);
-    return check(session ? exact.record(*session, samples)
-                         : session.takeError());
+    return success(
+        exactModel &&
+        succeeded(
+            check(Session::create(*exactModel, 0).moveInto(exactSession))) &&
+        succeeded(check(exact.record(*exactSession, samples))));
   }
 
   double measure(const Mix &mix) {
     bool isRelative = options.isErrorRelative;
-    return getWorst(
-        probe.measure(mix, samples, exact, isRelative ? INFINITY : limit),
-        isRelative);
+    return getWorst(probe.measure(mix, isRelative ? INFINITY : limit),
+                    isRelative);
   }
 
   /// Times each precision in a model that has it throughout.
   LogicalResult findMoves() {
     say("finding the products");
     FailureOr<Probe> compiled =
-        Probe::compile(invocation, source, options, offered);
+        Probe::compile(invocation, source, options, offered, samples);
     if (failed(compiled))
       return failure();
     probe = std::move(*compiled);
+    joinFused(probe.groups, *exactSession);
     if (probe.groups.empty())
       return success();
 
@@ -205,9 +207,35 @@ private:
     return entries;
   }
 
+  /// Gives the group with the greatest error its best move of a smaller one.
+  void retreat() {
+    const Move *&worst =
+        *llvm::max_element(picked, [](const Move *a, const Move *b) {
+          return (a ? a->error : -1) < (b ? b->error : -1);
+        });
+    const Move *old = std::exchange(worst, nullptr);
+    for (const Move &move : moves)
+      if (move.group == old->group && move.error < old->error &&
+          (!worst || move.gain > worst->gain))
+        worst = &move;
+  }
+
+  /// Takes back the moves that lose time in the mix. Returns whether any did.
+  bool dropLosers(const Times &before, const Times &after) {
+    bool isChanged = false;
+    for (auto [move, old, now] :
+         llvm::zip_equal(picked, before.groups, after.groups))
+      if (move && now > old * (1 + kNoise)) {
+        move = nullptr;
+        isChanged = true;
+      }
+    return isChanged;
+  }
+
   /// Compiles the mix as it will be shipped. Its sums may round otherwise than
   /// the probe's, and its products share the caches with others.
   LogicalResult verify() {
+    SmallVector<const Move *> proven(picked.size());
     for (int attempt = 0; attempt < kMaxAttempts && !spell().empty();
          ++attempt) {
       say("checking the mix");
@@ -218,24 +246,25 @@ private:
         return failure();
       auto deviations =
           llvm::expectedToOptional(exact.compare(*session, samples));
-      error = deviations ? getWorst(*deviations, options.isErrorRelative)
-                         : INFINITY;
-      if (!(error <= limit)) {
-        *llvm::max_element(picked, [](const Move *a, const Move *b) {
-          return (a ? a->error : -1) < (b ? b->error : -1);
-        }) = nullptr;
+      double worst = deviations ? getWorst(*deviations, options.isErrorRelative)
+                                : INFINITY;
+      if (!(worst <= limit)) {
+        retreat();
         continue;
       }
       SmallVector<Times> times;
       if (failed(check(timeInTurns({exactModel, model}, samples, probe.groups)
                            .moveInto(times))))
         return failure();
-      speed = times.front().total / times.back().total;
-      if (speed > 1)
-        return success();
-      break;
+      if (double ratio = times[0].total / times[1].total; ratio > speed) {
+        proven = picked;
+        speed = ratio;
+        error = worst;
+      }
+      if (!dropLosers(times[0], times[1]))
+        break;
     }
-    llvm::fill(picked, nullptr);
+    picked = proven;
     return success();
   }
 
@@ -307,6 +336,7 @@ private:
   SmallVector<Precision> offered;
   Samples samples;
   const mx_model *exactModel = nullptr;
+  std::optional<Session> exactSession;
   Recording exact;
   Times exactTimes;
   Probe probe;

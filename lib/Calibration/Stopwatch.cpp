@@ -33,6 +33,32 @@ static std::optional<size_t> findOwner(StringRef label,
   return owner;
 }
 
+static ArrayRef<mx_kernel_profile> getKernels(const Session &session) {
+  const mx_kernel_profile *kernels;
+  size_t count = mx_get_profile(session.getContext(), &kernels);
+  return {kernels, count};
+}
+
+void mx::joinFused(SmallVectorImpl<Probe::Group> &groups,
+                   const Session &session) {
+  SmallVector<std::pair<StringRef, size_t>> owned;
+  for (const mx_kernel_profile &kernel : getKernels(session))
+    if (auto owner =
+            kernel.calls ? findOwner(kernel.label, groups) : std::nullopt)
+      owned.emplace_back(kernel.label, *owner);
+  for (auto [index, group] : llvm::enumerate(groups)) {
+    if (llvm::is_contained(llvm::make_second_range(owned), index))
+      continue;
+    for (auto [label, owner] : owned) {
+      if (!findOwner(label, group))
+        continue;
+      groups[owner].nodes.append(std::exchange(group.nodes, {}));
+      groups[owner].positions.append(group.positions);
+    }
+  }
+  llvm::erase_if(groups, [](auto &group) { return group.nodes.empty(); });
+}
+
 namespace {
 class Stopwatch {
 public:
@@ -60,10 +86,8 @@ public:
 
 private:
   SmallVector<double> read() {
-    const mx_kernel_profile *kernels;
-    size_t count = mx_get_profile(session.getContext(), &kernels);
     SmallVector<double> sums(groups.size());
-    for (const mx_kernel_profile &kernel : ArrayRef(kernels, count)) {
+    for (const mx_kernel_profile &kernel : getKernels(session)) {
       if (!kernel.calls)
         continue;
       auto [owner, isNew] = owners.try_emplace(kernel.label);

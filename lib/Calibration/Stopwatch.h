@@ -17,6 +17,10 @@ struct Times {
   SmallVector<double> groups;
 };
 
+/// Joins each group that has no kernel of its own, in a session that has run
+/// with profiling, to the one whose kernel computes it too.
+void joinFused(SmallVectorImpl<Probe::Group> &groups, const Session &session);
+
 /// Times models that were compiled for profiling, on the first samples. They
 /// take turns, so that all meet the same load on the machine, and each figure
 /// is its best.

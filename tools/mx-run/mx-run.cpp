@@ -279,8 +279,7 @@ LogicalResult Runner::compareWithExact(Session &session,
                                     {*exact, trial->code->getBufferSize()},
                                     seconds, deviations))))
     return failure();
-  return reportNodeErrors(report, invocation, *source, options, samples,
-                          recording);
+  return reportNodeErrors(report, invocation, *source, options, samples);
 }
 
 llvm::Error Runner::measure(Session &session) {

@@ -26,11 +26,10 @@ FailureOr<PrecisionChoice> choosePrecisions(Invocation &invocation,
                                             llvm::MemoryBufferRef model);
 
 /// Adds to a comparison the error that each narrow product causes alone.
-/// `exact` has float32's answers to the samples.
 LogicalResult reportNodeErrors(Report &report, Invocation &invocation,
                                llvm::MemoryBufferRef model,
                                const CompileOptions &options,
-                               const Samples &samples, const Recording &exact);
+                               const Samples &samples);
 
 } // namespace mlir::mx
 
