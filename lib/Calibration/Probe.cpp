@@ -50,8 +50,7 @@ FailureOr<Probe> Probe::compile(Invocation &invocation,
   if (failed(invocation.report(Array::allocate(MX_INT8, probe.groups.size())
                                    .moveInto(probe.switches.value))) ||
       failed(invocation.report(
-          Session::create(model, /*threads=*/0).moveInto(probe.session))) ||
-      failed(invocation.report(probe.session->bind(probe.switches))))
+          Session::create(model, /*threads=*/0).moveInto(probe.session))))
     return failure();
   probe.samples = &samples;
   probe.choose(Mix(probe.groups.size(), Precision::F32));
@@ -70,6 +69,8 @@ void Probe::choose(const Mix &mix) {
   for (auto [group, precision] : llvm::zip_equal(groups, mix))
     for (size_t position : group.positions)
       switches.value.getBytes()[position] = char(precision);
+  // The shape that is bound moves with the probe.
+  llvm::cantFail(session->bind(switches));
 }
 
 SmallVector<Deviation> Probe::measure(const Mix &mix, double limit) {

@@ -70,7 +70,8 @@ def test_the_saved_flags_give_the_same_library(files, tmp_path):
     model, samples = files
     flags = ["--precision=auto", "--calibration", samples, "--max-error=0.1"]
     done = run_tool("mx-compile", *model, *flags, "-o", tmp_path / "m.so")
-    assert "a sum" in done.stdout and 'head "="' in done.stdout
+    # One kernel computes both products, so they have one row.
+    assert 'head "=" and 1 more' in done.stdout
     assert "timing int8" in done.stderr
     chosen = (tmp_path / "m.so").read_bytes()
     run_tool("mx-compile", *model, f"@{tmp_path}/m.precision", "-o", tmp_path / "m.so")
