@@ -41,7 +41,7 @@ def identify() -> str:
     for path in files:
         with path.open("rb") as file:
             # A binary's build ID, a hash of the rest, is near its start.
-            digest.update(file.read(-1 if path.suffix == ".json" else 4096))
+            digest.update(file.read(-1 if path.suffix in (".json", ".a") else 4096))
     return digest.hexdigest()
 
 

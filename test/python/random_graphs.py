@@ -119,20 +119,15 @@ def find_fault_apart(check, seed):
         return str(result.exception()) if result.exception() else result.result()
 
 
-def main(check=check, description=__doc__):
+def make_parser(description):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=3000)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
-    if description == __doc__:
-        parser.add_argument("--save", help="write the first seed's model to this file")
-        parser.add_argument("--machine", choices=machines.MACHINES)
-    arguments = parser.parse_args()
-    if getattr(arguments, "save", None):
-        return onnx.save(generate(arguments.first).model, arguments.save)
-    if getattr(arguments, "machine", None):
-        check = partial(check, machine=arguments.machine)
+    return parser
 
+
+def check_all(check, arguments):
     seeds, failed = range(arguments.first, arguments.first + arguments.count), 0
     with ProcessPoolExecutor(arguments.jobs) as pool:
         faults = pool.map(partial(find_fault_apart, check), seeds)
@@ -144,6 +139,16 @@ def main(check=check, description=__doc__):
                 print(f"up to seed {seed}, {failed} failed", flush=True)
     print(f"{len(seeds) - failed} of {len(seeds)} graphs match")
     return int(failed > 0)
+
+
+def main():
+    parser = make_parser(__doc__)
+    parser.add_argument("--save", help="write the first seed's model to this file")
+    parser.add_argument("--machine", choices=machines.MACHINES)
+    arguments = parser.parse_args()
+    if arguments.save:
+        return onnx.save(generate(arguments.first).model, arguments.save)
+    return check_all(partial(check, machine=arguments.machine), arguments)
 
 
 if __name__ == "__main__":

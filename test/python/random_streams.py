@@ -131,4 +131,5 @@ def check(seed):
 
 
 if __name__ == "__main__":
-    sys.exit(random_graphs.main(check, __doc__))
+    arguments = random_graphs.make_parser(__doc__).parse_args()
+    sys.exit(random_graphs.check_all(check, arguments))

@@ -15,11 +15,11 @@
 #include "mx/Dialect/Halide/HalideOps.h"
 #include "mx/Support/Progress.h"
 #include "mx/Target/Halide/Export.h"
+#include "mx/Target/Library/Library.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
-#include "llvm/IR/LegacyPassManager.h"
 #include "llvm/Linker/Linker.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/TargetSelect.h"
@@ -109,18 +109,15 @@ static LogicalResult compileKernels(ModuleOp part, const Processor &processor,
       translatePart(part, CodeOrigin::Halide, processor, context);
   if (!module)
     return failure();
-  llvm::raw_svector_ostream os(bytes);
   if (!wantsObject) {
+    llvm::raw_svector_ostream os(bytes);
     llvm::WriteBitcodeToFile(*module, os);
     return success();
   }
-  std::unique_ptr<llvm::TargetMachine> machine = createTargetMachine(processor);
-  llvm::legacy::PassManager passes;
-  if (machine->addPassesToEmitFile(passes, os, /*DwoOut=*/nullptr,
-                                   llvm::CodeGenFileType::ObjectFile))
-    return emitError(part.getLoc(), "LLVM cannot generate code for ")
-           << processor.triple;
-  passes.run(*module);
+  if (llvm::Error error = generateCode(*module, *createTargetMachine(processor),
+                                       llvm::CodeGenFileType::ObjectFile)
+                              .moveInto(bytes))
+    return emitError(part.getLoc(), llvm::toString(std::move(error)));
   return success();
 }
 
