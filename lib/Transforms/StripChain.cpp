@@ -40,6 +40,20 @@ bool mx::isUniform(Value tensor, unsigned dim) {
          });
 }
 
+bool mx::isWidening(Operation *op) {
+  auto generic = dyn_cast<linalg::GenericOp>(op);
+  if (!generic || generic.getNumReductionLoops() || !generic.getNumDpsInputs())
+    return false;
+  return getElementTypeOrSelf(op->getResult(0)).isInteger(32) &&
+         getElementTypeOrSelf(op->getOperand(0)).isInteger(8);
+}
+
+/// Returns whether a kernel that reads the result of `op` can read its operand
+/// instead.
+static bool isReadThrough(Operation *op) {
+  return getViewSource(op->getResult(0)) || isWidening(op);
+}
+
 /// Estimates the elements of `value`, or those at one index of `skipped`.
 static double countElements(Value value, std::optional<unsigned> skipped = {}) {
   double count = 1;
@@ -107,7 +121,7 @@ public:
         continue;
       // Anywhere else, an end would part ops that share a kernel.
       if (!isGreedy && demand.isStored && !isArrangement(op) &&
-          !getViewSource(op->getResult(0)))
+          !isReadThrough(op))
         considerEnding();
       traffic -= demand.traffic;
       add(op, demand, std::move(*windows));
@@ -130,7 +144,7 @@ private:
   }
 
   void add(Operation *op, const Demand &demand, SmallVector<Window> windows) {
-    bool isView = getViewSource(op->getResult(0)) != nullptr;
+    bool isView = isReadThrough(op);
     if (!isView)
       count(op, demand, windows);
     auto generic = dyn_cast<linalg::GenericOp>(op);

@@ -45,6 +45,11 @@ struct StripChain {
 /// part of it can then be built for nothing.
 bool isUniform(Value tensor, unsigned dim);
 
+/// Returns whether `op` widens bytes to the integers that products take. It
+/// stays on its readers' side of a chain's end, so that the bytes are stored,
+/// and `--reduce-precision` sees that they are bytes.
+bool isWidening(Operation *op);
+
 } // namespace mlir::mx
 
 #endif // MX_LIB_TRANSFORMS_STRIPCHAIN_H

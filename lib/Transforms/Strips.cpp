@@ -319,7 +319,7 @@ struct FormStrips final : mx::impl::FormStripsBase<FormStrips> {
         continue;
       }
       auto root = dyn_cast<linalg::GenericOp>(op);
-      if (!root || op->getParentOfType<scf::ForOp>() ||
+      if (!root || op->getParentOfType<scf::ForOp>() || isWidening(op) ||
           (getViewSource(op->getResult(0)) && !isCopied(op->getResult(0))))
         continue;
       std::optional<StripChain> chain = findChain(root, constants);

@@ -56,3 +56,19 @@ func.func private @stream(%x: !x, %w: !w, %b: !x {mx.state = "output_0"}) -> !x 
   %0 = linalg.conv_1d_nwc_wcf ins(%x, %w : !x, !w) outs(%b : !x) -> !x
   return %0 : !x
 }
+
+// The strips end before bytes are widened.
+// CHECK-LABEL: func private @bytes(
+// CHECK: scf.for {{.*}} -> (tensor<1x?x32xi8>)
+// CHECK: {mx.strips}
+// CHECK: arith.extsi
+!bytes = tensor<1x?x32xi8>
+!wide = tensor<1x?x32xi32>
+func.func private @bytes(%x: !x, %w: !w, %b: !x, %n: index) -> !wide {
+  %0 = linalg.conv_1d_nwc_wcf ins(%x, %w : !x, !w) outs(%b : !x) -> !x
+  %e = tensor.empty(%n) : !bytes
+  %1 = linalg.map { arith.fptosi } ins(%0 : !x) outs(%e : !bytes)
+  %f = tensor.empty(%n) : !wide
+  %2 = linalg.map { arith.extsi } ins(%1 : !bytes) outs(%f : !wide)
+  return %2 : !wide
+}
