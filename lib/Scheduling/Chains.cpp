@@ -54,3 +54,13 @@ FuncOp mx::halide::cutChains(KernelOp kernel) {
   });
   return func;
 }
+
+FuncOp mx::halide::cutOutput(KernelOp kernel) {
+  FuncOp output = kernel.getOutput();
+  ImplicitLocOpBuilder b(output.getLoc(), output);
+  auto func =
+      FuncOp::create(b, b.getType<StageType>(), "inner", output.getValues());
+  output.getValuesMutable().assign(
+      RefOp::create(b, output.getValues().getTypes(), func).getResults());
+  return func;
+}

@@ -18,6 +18,10 @@ namespace mlir::mx::halide {
 /// wait for the last. Computed for a whole tile, the halves overlap.
 FuncOp cutChains(KernelOp kernel);
 
+/// Puts all that the output computes in a func of its own, and returns that.
+/// The two can then be vectorised along different vars.
+FuncOp cutOutput(KernelOp kernel);
+
 } // namespace mlir::mx::halide
 
 #endif // MX_LIB_SCHEDULING_CHAINS_H

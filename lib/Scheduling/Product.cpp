@@ -27,8 +27,6 @@ static constexpr int64_t kFewRegisters = 16;
 /// The fewest vectors of a tile for which a chain is cut.
 static constexpr int64_t kMinCutVectors = 2;
 
-static constexpr int64_t kMinTransposedHeight = 4;
-
 /// A lower tile waits for its weights whatever is prefetched.
 static constexpr int64_t kMinPrefetchHeight = 3;
 static constexpr int64_t kMaxPrefetchLines = 16;
@@ -261,7 +259,8 @@ private:
   RegisterTile tile;
   bool hasFewRegisters;
   FuncOp output;
-  /// What `cutChains` made, if anything. Unless it is placed, it is inlined.
+  /// What was cut from the output, if anything. Unless it is placed, it is
+  /// inlined.
   FuncOp inner;
   /// The names of the vector's var and of the rows.
   std::string x, y;
@@ -277,13 +276,17 @@ halide::scheduleProduct(const KernelWork &work,
   ProductPlan plan = planProduct(work, options);
   RegisterTile largest = plan.tiles.front();
   FuncOp inner;
-  if (plan.tail != Tail::GuardWithIf &&
-      largest.rows * largest.vectors >= kMinCutVectors)
+  if (plan.endsAlongVector)
+    inner = cutOutput(work.kernel);
+  else if (plan.tail != Tail::GuardWithIf &&
+           largest.rows * largest.vectors >= kMinCutVectors)
     inner = cutChains(work.kernel);
   ScheduleBuilder b(work, {plan.rows, plan.panel, plan.sharePanels});
   for (RegisterTile tile : plan.tiles)
     ScheduleWriter(b, work, plan, tile, inner).run();
-  return llvm::formatv("a product in tiles of {0} by {1} vectors of {2}{3}",
+  return llvm::formatv("a product in tiles of {0} by {1} vectors of {2}{3}{4}",
                        largest.rows, largest.vectors, plan.lanes,
-                       plan.panel ? ", one panel of weights at a time" : "");
+                       plan.panel ? ", one panel of weights at a time" : "",
+                       plan.endsAlongVector ? ", transposed as it is stored"
+                                            : "");
 }

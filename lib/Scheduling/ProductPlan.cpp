@@ -44,6 +44,23 @@ private:
            });
   }
 
+  /// Returns whether what follows the sums reads along the vector, and stores
+  /// along the rows.
+  bool transposesLast() {
+    ArrayRef<Access> loads = work.getOutputLoads();
+    return plan.rows &&
+           llvm::all_of(loads,
+                        [&](const Access &load) {
+                          return llvm::is_contained(
+                              {0, 1}, load.getStride(plan.vector));
+                        }) &&
+           llvm::all_of(ArrayRef(work.output.accesses).drop_front(loads.size()),
+                        [&](const Access &store) {
+                          return store.getStride(plan.vector) != 1 &&
+                                 store.getStride(plan.rows) == 1;
+                        });
+  }
+
   bool hasManyPoints() {
     double points = 1;
     for (VarOp var : work.vars)
@@ -157,8 +174,11 @@ private:
       width = std::max(width, variant.vectors * plan.lanes);
     if (size % width)
       plan.tail = padded ? Tail::Predicate : Tail::ShiftInwards;
-    plan.storesAlongRows =
-        work.sums == 1 && plan.tail != Tail::Predicate && isTransposed();
+    if (work.sums == 1 && plan.tail != Tail::Predicate) {
+      plan.endsAlongVector = plan.tiles.front().rows >= kMinTransposedHeight &&
+                             !isTransposed() && transposesLast();
+      plan.storesAlongRows = plan.endsAlongVector || isTransposed();
+    }
     if (plan.isSquare)
       return;
     plan.visitsRowsOnce = plan.rows && work.sums == 1 && hasManyPoints() &&

@@ -12,6 +12,9 @@
 
 namespace mlir::mx::halide {
 
+/// A lower tile is stored one element at a time.
+inline constexpr int64_t kMinTransposedHeight = 4;
+
 /// How a kernel that sums whole vectors is cut into tiles of registers.
 struct ProductPlan {
   /// The var that is vectorised.
@@ -28,8 +31,10 @@ struct ProductPlan {
   /// Whether each tile of rows takes all its vectors in turn. Otherwise each
   /// panel of weights takes all the rows.
   bool visitsRowsOnce = false;
-  /// Whether the tile is transposed before its element-wise end.
+  /// Whether the tile is transposed, and if so whether its element-wise end
+  /// comes before that.
   bool storesAlongRows = false;
+  bool endsAlongVector = false;
   /// Whether it is a small square too, which runs along all the rows before it
   /// takes the next vector.
   bool isSquare = false;
