@@ -8,10 +8,13 @@
 #include "Narrow.h"
 #include "Weights.h"
 
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/IR/Remarks.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
+#include "mlir/Transforms/RegionUtils.h"
 #include "mx/Precision/Passes.h"
 #include "mx/Support/Builders.h"
 #include "mx/Support/Evaluator.h"
@@ -45,6 +48,34 @@ static Value buildLevels(ImplicitLocOpBuilder &b, Product &product,
         return arith::FPToSIOp::create(b, b.getI32Type(),
                                        math::RoundEvenOp::create(b, level));
       });
+}
+
+/// Where `sums` are quantised next, multiplies them by the inverse of the
+/// scale. They are already rounded otherwise than the file's floats would be,
+/// and a division takes longer than a short sum.
+static void invertScale(Value sums) {
+  while (sums.hasOneUse()) {
+    auto map = dyn_cast<linalg::GenericOp>(*sums.user_begin());
+    if (!map || map.getNumReductionLoops() || map->getNumResults() != 1)
+      return;
+    sums = map->getResult(0);
+    if (!getElementTypeOrSelf(sums).isInteger(8))
+      continue;
+    return map.walk([](arith::DivFOp division) {
+      FloatAttr scale;
+      if (!division.getType().isF32() ||
+          !matchPattern(division.getRhs(), m_Constant(&scale)))
+        return;
+      float inverse = 1 / scale.getValue().convertToFloat();
+      if (!std::isnormal(inverse))
+        return;
+      IRRewriter rewriter(division);
+      rewriter.replaceOpWithNewOp<arith::MulFOp>(
+          division, division.getLhs(),
+          arith::ConstantOp::create(rewriter, division.getLoc(),
+                                    rewriter.getF32FloatAttr(inverse)));
+    });
+  }
 }
 
 static void rewrite(linalg::GenericOp op) {
@@ -84,9 +115,35 @@ static void rewrite(linalg::GenericOp op) {
   remark::passed(op.getLoc(),
                  remark::RemarkOpts::name("Integer").category("precision"))
       << "a product of dequantised operands is taken on their integers";
+  invertScale(op->getResult(0));
   op->getResult(0).replaceAllUsesWith(
       b.createOrFold<tensor::CastOp>(init.getType(), result));
   op.erase();
+}
+
+/// Where a product shares a dequantised tensor with other ops, as in a residual
+/// block, has those start from the bytes too, so that nothing wider is stored.
+static void dequantizeLate(linalg::GenericOp op) {
+  std::optional<Dequantized> source = op->getNumResults() == 1
+                                          ? Dequantized::match(op->getResult(0))
+                                          : std::nullopt;
+  if (!source || source->centered.hasOneUse() || !op->hasOneUse())
+    return;
+  OpOperand *centered = llvm::find_if(op->getOpOperands(), [&](OpOperand &use) {
+    return use.get() == source->centered;
+  });
+  if (!linalg::areElementwiseOpsFusable(centered))
+    return;
+  IRRewriter rewriter(
+      op->getBlock()->findAncestorOpInBlock(**op->user_begin()));
+  // Fusion would keep the result of a producer that has other users.
+  Operation *copy = rewriter.clone(*source->centered.getDefiningOp());
+  centered->set(copy->getResult(0));
+  auto fused = linalg::fuseElementwiseOps(rewriter, centered);
+  if (failed(fused))
+    return;
+  rewriter.replaceOp(op, fused->replacements.lookup(op->getResult(0)));
+  rewriter.eraseOp(copy);
 }
 
 namespace {
@@ -99,6 +156,10 @@ struct FactorScales final : mx::impl::FactorScalesBase<FactorScales> {
           !op->getParentOfType<LoopLikeOpInterface>() && readsDequantized(op))
         rewrite(op);
     });
+    // The paddings that the products read would still count as users.
+    IRRewriter rewriter(&getContext());
+    (void)runRegionDCE(rewriter, getOperation()->getRegions());
+    getOperation().walk(dequantizeLate);
   }
 };
 } // namespace

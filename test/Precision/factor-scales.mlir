@@ -80,3 +80,38 @@ func.func @a_scale_for_each_term(%bytes: tensor<4x3xi8>, %scale: tensor<3xf32>, 
   %y = linalg.matmul ins(%x, %w : tensor<4x3xf32>, tensor<3x2xf32>) outs(%bias : !result) -> !result
   return %y : !result
 }
+
+// CHECK-LABEL: func @residual(
+// CHECK-SAME:  %[[BYTES:[^:]+]]:
+// CHECK:       %[[INVERSE:.+]] = arith.constant 2.500000e-01
+// CHECK:       arith.mulf %{{.+}}, %[[INVERSE]]
+// CHECK:       ins(%[[BYTES]] : tensor<4x3xi8>) outs(%{{.+}} : tensor<4x3xf32>)
+func.func @residual(%bytes: tensor<4x3xi8>, %bias: !result) -> (tensor<4x2xi8>, tensor<4x3xf32>) {
+  %w = arith.constant dense<[[0.5, 3.0], [-1.5, 9.0], [2.0, -6.0]]> : tensor<3x2xf32>
+  %step = arith.constant 4.0 : f32
+  %e = tensor.empty() : tensor<4x3xi32>
+  %centered = linalg.generic {indexing_maps = [#all, #all], iterator_types = ["parallel", "parallel"]}
+      ins(%bytes : tensor<4x3xi8>) outs(%e : tensor<4x3xi32>) {
+  ^bb0(%in: i8, %out: i32):
+    %wide = arith.extui %in : i8 to i32
+    linalg.yield %wide : i32
+  } -> tensor<4x3xi32>
+  %f = tensor.empty() : tensor<4x3xf32>
+  %x = linalg.generic {indexing_maps = [#all, #all], iterator_types = ["parallel", "parallel"]}
+      ins(%centered : tensor<4x3xi32>) outs(%f : tensor<4x3xf32>) {
+  ^bb0(%in: i32, %out: f32):
+    %real = arith.sitofp %in : i32 to f32
+    %scaled = arith.mulf %real, %step : f32
+    linalg.yield %scaled : f32
+  } -> tensor<4x3xf32>
+  %y = linalg.matmul ins(%x, %w : tensor<4x3xf32>, tensor<3x2xf32>) outs(%bias : !result) -> !result
+  %g = tensor.empty() : tensor<4x2xi8>
+  %q = linalg.generic {indexing_maps = [#all, #all], iterator_types = ["parallel", "parallel"]}
+      ins(%y : !result) outs(%g : tensor<4x2xi8>) {
+  ^bb0(%in: f32, %out: i8):
+    %level = arith.divf %in, %step : f32
+    %byte = arith.fptosi %level : f32 to i8
+    linalg.yield %byte : i8
+  } -> tensor<4x2xi8>
+  return %q, %x : tensor<4x2xi8>, tensor<4x3xf32>
+}

@@ -336,9 +336,13 @@ def dequantized_product(b, x):
     dtype, outputs = b.pick(np.int8, np.uint8), b.pick(*WIDTHS)
     zero = b.store(b.between(0, 120), dtype)
     q = b.op("QuantizeLinear", x, b.real(1 / 32), zero)
-    kind, window = b.pick("MatMul", "Conv"), {}
+    kind, window, is_residual = b.pick("MatMul", "Conv"), {}, b.chance()
     if kind == "MatMul":
-        shape = x.fixed(-1), outputs
+        shape = x.fixed(-1), x.fixed(-1) if is_residual else outputs
+    elif is_residual:
+        require(x.rank in (3, 4))
+        window = {"pads": [1] * 2 * (x.rank - 2)}
+        shape = [x.fixed(1)] * 2 + [3] * (x.rank - 2)
     else:
         window = draw_window(b, x, b.chance())
         shape = outputs, x.fixed(1), *window["kernel_shape"]
@@ -349,7 +353,12 @@ def dequantized_product(b, x):
         return b.op("Mul", b.op("Cast", sums, to=TensorProto.FLOAT), b.real(2**-14))
     w = b.store(b.random.integers(-63, 64, shape), np.int8)
     w = b.op("DequantizeLinear", w, b.real(1 / 256), b.store(0, np.int8))
-    return b.op(kind, b.op("DequantizeLinear", q, b.real(1 / 32), zero), w, **window)
+    first = b.op("DequantizeLinear", q, b.real(1 / 32), zero)
+    y = b.op(kind, first, w, **window)
+    if b.chance():
+        levels = b.real(1 / 16), zero
+        y = b.op("DequantizeLinear", b.op("QuantizeLinear", y, *levels), *levels)
+    return b.op("Add", y, first) if is_residual else y
 
 
 @layer(2, is_exact=True)

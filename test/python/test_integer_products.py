@@ -69,6 +69,53 @@ def test_is_exact(kind, weights):
     check(mxlstm.InferenceSession(model).run(None, feed), expected)
 
 
+@pytest.mark.numeric
+@pytest.mark.parametrize("flags", [[], ["--strip-width=0"]])
+def test_layers_pass_bytes(flags):
+    """The pool ends a chain of strips, and the last layer is a residual."""
+    random = np.random.default_rng(0)
+    steps = {"x": 0.02, "a": 0.07, "p": 0.07, "b": 0.11}
+    weights = {"v": (32, 1, 3, 3), "w": (32, 32, 3, 3)}
+    weights = {n: random.integers(-64, 64, s, np.int8) for n, s in weights.items()}
+
+    def requantize(name):
+        return f"""{name}_q = QuantizeLinear({name}, {name}_s, zero)
+            {name}_d = DequantizeLinear({name}_q, {name}_s, zero)"""
+
+    model = parse(
+        f"""g (float[1, 1, 32, W] x) => (float[1, 32, 16, V] y) {{
+            v_d = DequantizeLinear(v, step)
+            w_d = DequantizeLinear(w, step)
+            {requantize("x")}
+            a = Conv <pads = [1, 1, 1, 1]> (x_d, v_d)
+            {requantize("a")}
+            p = MaxPool <kernel_shape = [2, 2], strides = [2, 2]> (a_d)
+            {requantize("p")}
+            b = Conv <pads = [1, 1, 1, 1]> (p_d, w_d)
+            {requantize("b")}
+            y = Add(b_d, p_d) }}""",
+        **weights,
+        **{f"{name}_s": np.float32(step) for name, step in steps.items()},
+        step=np.float32(0.00731),
+        zero=np.uint8(120),
+    ).SerializeToString()
+    session = mxlstm.InferenceSession(model, flags=flags)
+    kernels = re.findall(r"halide\.kernel .*", session.get_ir("kernels"))
+    assert not re.search(r"\?x\d+xi32>", "".join(kernels))
+
+    def snap(tensor, name):
+        return (tensor / steps[name]).round().clamp(-120, 135) * steps[name]
+
+    x = random.integers(-99, 99, (1, 1, 32, 700)) * steps["x"]
+    v, w = (torch.from_numpy(0.00731 * levels) for levels in weights.values())
+    a = snap(torch.conv2d(torch.from_numpy(x), v, padding=1), "a")
+    p = torch.max_pool2d(a, 2)
+    expected = (snap(torch.conv2d(p, w, padding=1), "b") + p).numpy()
+    errors = abs(session.run(None, {"x": np.float32(x)})[0] - expected)
+    # A sum that float32 cannot tell from a tie may round either way.
+    assert errors.max() < 1.001 * steps["b"] and (errors > 1e-5).mean() < 1e-4
+
+
 @pytest.mark.parametrize("target", ["avx-vnni", "neon-dot"])
 @pytest.mark.parametrize(("kind", "weights"), [("int8", "full"), ("uint8", "shifted")])
 def test_another_targets_form_is_exact(target, kind, weights, tmp_path):

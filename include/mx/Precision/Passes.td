@@ -41,6 +41,9 @@ def FactorScales : Pass<"factor-scales", "func::FuncOp"> {
     activations have one scale, and the weights are constant with one for each
     channel, this pass takes the product on their integers and scales the sums.
     `--reduce-precision` then brings it to bytes. Products in loops are left.
+
+    Sums that are quantised next are multiplied by the inverse of that scale.
+    Other readers of the activations dequantise the bytes for themselves.
   }];
   let dependentDialects = [
     "arith::ArithDialect", "linalg::LinalgDialect", "math::MathDialect",
