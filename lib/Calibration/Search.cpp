@@ -118,11 +118,11 @@ private:
   LogicalResult record() {
     say(formatv("running {0} samples in f32", samples.calls.size()));
     exactModel = compile(Precision::F32).value_or(nullptr);
+    std::optional<Session> session;
     return success(
         exactModel &&
-        succeeded(
-            check(Session::create(*exactModel, 0).moveInto(exactSession))) &&
-        succeeded(check(exact.record(*exactSession, samples))));
+        succeeded(check(Session::create(*exactModel, 0).moveInto(session))) &&
+        succeeded(check(exact.record(*session, samples))));
   }
 
   double measure(const Mix &mix) {
@@ -139,7 +139,6 @@ private:
     if (failed(compiled))
       return failure();
     probe = std::move(*compiled);
-    joinFused(probe.groups, *exactSession);
     if (probe.groups.empty())
       return success();
 
@@ -150,7 +149,8 @@ private:
         return failure();
     }
     SmallVector<Times> times;
-    if (failed(
+    if (failed(check(joinFused(probe.groups, models, samples))) ||
+        failed(
             check(timeInTurns(models, samples, probe.groups).moveInto(times))))
       return failure();
     exactTimes = times.front();
@@ -256,7 +256,8 @@ private:
       if (failed(check(timeInTurns({exactModel, model}, samples, probe.groups)
                            .moveInto(times))))
         return failure();
-      if (double ratio = times[0].total / times[1].total; ratio > speed) {
+      if (double ratio = times[0].total / times[1].total;
+          ratio > std::max(speed, 1 + kNoise)) {
         proven = picked;
         speed = ratio;
         error = worst;
@@ -336,7 +337,6 @@ private:
   SmallVector<Precision> offered;
   Samples samples;
   const mx_model *exactModel = nullptr;
-  std::optional<Session> exactSession;
   Recording exact;
   Times exactTimes;
   Probe probe;

@@ -16,6 +16,8 @@ using Microseconds = std::chrono::duration<double, std::micro>;
 /// There are at least this many turns, and more while there is time.
 static constexpr int kMinTurns = 3, kMaxTurns = 25;
 static constexpr Microseconds kTurnTime{4e3}, kTimePerModel{5e5};
+/// No form of a product has this many times the operations of another.
+static constexpr int64_t kMaxFlopsRatio = 8;
 
 /// Returns the group whose node comes first in a kernel's label. A kernel that
 /// sums begins with its product, and may end by preparing the next.
@@ -39,24 +41,59 @@ static ArrayRef<mx_kernel_profile> getKernels(const Session &session) {
   return {kernels, count};
 }
 
-void mx::joinFused(SmallVectorImpl<Probe::Group> &groups,
-                   const Session &session) {
-  SmallVector<std::pair<StringRef, size_t>> owned;
+/// Returns the operations of each group's own kernels.
+static SmallVector<int64_t> countFlops(const Session &session,
+                                       ArrayRef<Probe::Group> groups) {
+  SmallVector<int64_t> flops(groups.size());
   for (const mx_kernel_profile &kernel : getKernels(session))
     if (auto owner =
             kernel.calls ? findOwner(kernel.label, groups) : std::nullopt)
-      owned.emplace_back(kernel.label, *owner);
-  for (auto [index, group] : llvm::enumerate(groups)) {
-    if (llvm::is_contained(llvm::make_second_range(owned), index))
-      continue;
-    for (auto [label, owner] : owned) {
-      if (!findOwner(label, group))
+      flops[*owner] += kernel.flops;
+  return flops;
+}
+
+/// Returns the other group whose kernel does the most work for `guest`.
+static std::optional<size_t>
+findHost(const Session &session, ArrayRef<Probe::Group> groups, size_t guest) {
+  std::optional<size_t> host;
+  int64_t most = 0;
+  for (const mx_kernel_profile &kernel : getKernels(session))
+    if (kernel.flops > most && findOwner(kernel.label, groups[guest]))
+      if (auto owner = findOwner(kernel.label, groups); owner != guest) {
+        host = owner;
+        most = kernel.flops;
+      }
+  return host;
+}
+
+llvm::Error mx::joinFused(SmallVectorImpl<Probe::Group> &groups,
+                          ArrayRef<const mx_model *> models,
+                          const Samples &samples) {
+  std::vector<Session> sessions;
+  SmallVector<int64_t> usual(groups.size());
+  for (const mx_model *model : models) {
+    llvm::Expected<Session> session = Session::create(*model, /*threads=*/0);
+    if (!session)
+      return session.takeError();
+    if (llvm::Error error = samples.play(*session, [] { return true; }))
+      return error;
+    for (auto [most, own] : llvm::zip(usual, countFlops(*session, groups)))
+      most = std::max(most, own);
+    sessions.push_back(std::move(*session));
+  }
+  for (const Session &session : sessions) {
+    for (auto [guest, own] : llvm::enumerate(countFlops(session, groups))) {
+      if (own * kMaxFlopsRatio > usual[guest])
         continue;
-      groups[owner].nodes.append(std::exchange(group.nodes, {}));
-      groups[owner].positions.append(group.positions);
+      if (std::optional<size_t> host = findHost(session, groups, guest)) {
+        Probe::Group moved = std::exchange(groups[guest], {});
+        groups[*host].nodes.append(moved.nodes);
+        groups[*host].positions.append(moved.positions);
+      }
     }
   }
   llvm::erase_if(groups, [](auto &group) { return group.nodes.empty(); });
+  return llvm::Error::success();
 }
 
 namespace {

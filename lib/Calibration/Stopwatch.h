@@ -17,9 +17,11 @@ struct Times {
   SmallVector<double> groups;
 };
 
-/// Joins each group that has no kernel of its own, in a session that has run
-/// with profiling, to the one whose kernel computes it too.
-void joinFused(SmallVectorImpl<Probe::Group> &groups, const Session &session);
+/// Joins each group to the one whose kernel computes its product too, in any of
+/// `models`, since their times cannot be told apart.
+llvm::Error joinFused(SmallVectorImpl<Probe::Group> &groups,
+                      ArrayRef<const mx_model *> models,
+                      const Samples &samples);
 
 /// Times models that were compiled for profiling, on the first samples. They
 /// take turns, so that all meet the same load on the machine, and each figure

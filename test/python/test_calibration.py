@@ -86,6 +86,25 @@ def test_says_if_only_float32_will_do(files, tmp_path):
     assert measure(mxlstm.InferenceSession(tmp_path / "m.so")) < 1e-4
 
 
+def test_products_that_only_a_narrow_kernel_shares(tmp_path):
+    """Winograd's transform parts them in float32. Apart, one would seem free."""
+    model = parse(
+        """g (float[1, 64, 400] x, float[1, 64, 400] z) => (float[1, 64, 400] y) {
+            a = Conv <pads = [3, 3]> (x, w)
+            b = Conv <pads = [3, 3]> (z, v)
+            y = Add(a, b) }""",
+        w=normal(64, 64, 7) / 20,
+        v=normal(64, 64, 7, seed=1) / 20,
+    )
+    (tmp_path / "m.onnx").write_bytes(model.SerializeToString())
+    (folder := tmp_path / "samples/test_data_set_0").mkdir(parents=True)
+    for k in range(2):
+        np.save(folder / f"input_{k}.npy", normal(1, 64, 400, seed=k))
+    flags = ["--precision=auto", "--calibration", folder.parent, "--max-error=1%"]
+    done = run_tool("mx-compile", tmp_path / "m.onnx", *flags, "-o", tmp_path / "m.so")
+    assert "a and 1 more" in done.stdout
+
+
 def test_other_samples_are_another_choice():
     def choose(feeds):
         options = {"precision": "auto", "calibration": feeds, "max_error": 1e-3}
