@@ -144,19 +144,19 @@ private:
   }
 
   void add(Operation *op, const Demand &demand, SmallVector<Window> windows) {
-    bool isView = isReadThrough(op);
-    if (!isView)
+    bool isFree = isReadThrough(op);
+    if (!isFree)
       count(op, demand, windows);
     auto generic = dyn_cast<linalg::GenericOp>(op);
     for (const Window &window : windows)
       request(window, demand,
-              isView ? demand.isStored
+              isFree ? demand.isStored
                      : !generic || (isReduction(op) &&
                                     generic.isDpsInput(window.operand)));
     chain.links.push_back({op, demand.dim, demand.scale, std::move(windows)});
   }
 
-  /// Adds the costs of an op that is no view.
+  /// Adds the costs of an op that is not read through.
   void count(Operation *op, const Demand &demand, ArrayRef<Window> windows) {
     Value result = op->getResult(0);
     double elements = countElements(result, demand.dim);

@@ -1,4 +1,4 @@
-//===- Quantized.cpp - Dynamically quantised operators --------------------===//
+//===- Quantized.cpp - Quantised operators --------------------------------===//
 //
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 //
